@@ -1,0 +1,1 @@
+//! Data files to arrays that remember their file, row and column.

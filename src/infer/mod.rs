@@ -1,0 +1,20 @@
+//! Engines that explore a log density. They know nothing of models, names or output.
+
+/// An unnormalised log density over unconstrained space. Each chain owns one.
+pub trait LogDensity: Send {
+    fn dim(&self) -> usize;
+
+    /// Fills `gradient`. Returns negative infinity where the density is zero or undefined.
+    fn eval(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// Whether [`Self::recentre`] does anything.
+    fn can_recentre(&self) -> bool {
+        false
+    }
+
+    /// Retunes how far each hierarchical unknown is centred, from the curvature at `points`, and rewrites
+    /// `points` in the new coordinates. Returns the gradient evaluations that it spent.
+    fn recentre(&mut self, _points: &mut [Vec<f64>]) -> u64 {
+        0
+    }
+}

@@ -1,0 +1,15 @@
+//! bmodel: a probabilistic-programming language.
+//!
+//! The modules are listed in pipeline order, and each imports only from those above it.
+
+pub mod diagnostic;
+
+pub mod math;
+
+pub mod stats;
+
+pub mod syntax;
+
+pub mod data;
+
+pub mod infer;

@@ -1,0 +1,1 @@
+//! Summaries and convergence diagnostics of draws, on plain slices.

@@ -1,0 +1,3 @@
+//! Source text to a syntax tree.
+
+pub mod ast;
