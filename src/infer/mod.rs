@@ -1,5 +1,24 @@
 //! Engines that explore a log density. They know nothing of models, names or output.
 
+mod adapt;
+mod chain;
+mod counted;
+mod hessian;
+mod kernel;
+mod lanes;
+mod lbfgs;
+mod line_search;
+mod metric;
+mod nuts;
+mod optimise;
+mod start;
+
+pub use chain::{Chain, Phase, Settings, sample_chain};
+pub use hessian::negative_hessian;
+pub use kernel::Transition;
+pub use optimise::{Mode, maximise};
+pub use start::find_start;
+
 /// An unnormalised log density over unconstrained space. Each chain owns one.
 pub trait LogDensity: Send {
     fn dim(&self) -> usize;

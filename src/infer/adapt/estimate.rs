@@ -1,0 +1,140 @@
+//! Estimates a metric from draws and their gradients.
+//!
+//! The estimate is the geometric mean of the draws' covariance and the inverse of the gradients' covariance (Seyboldt,
+//! Carlson and Carpenter, arXiv 2603.18845). On a Gaussian it is exact as soon as the draws span the space, however
+//! little they have mixed.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::infer::counted::Point;
+use crate::infer::hessian::symmetric_eigen;
+use crate::infer::lanes::padded;
+use crate::infer::metric::{Axis, Metric};
+
+pub const LARGEST_DENSE_DIM: usize = 40;
+const LARGEST_LOW_RANK_DIM: usize = 2000;
+/// Bounds the eigenproblems, whose cost is cubic.
+const LARGEST_SUBSPACE: usize = 160;
+const MAX_AXES: usize = 32;
+/// An axis is worth its cost if the variance along it is off by this factor.
+const AXIS_THRESHOLD: f64 = 2.0;
+/// Pulls directions that the draws do not span towards the diagonal estimate.
+const RIDGE: f64 = 1e-5;
+
+/// Centred draws and gradients, one to a column, in coordinates where each row of the two has the same spread.
+pub struct Sample {
+    scales: Vec<f64>,
+    draws: DMatrix<f64>,
+    gradients: DMatrix<f64>,
+}
+
+impl Sample {
+    /// `None` if the chain has not moved.
+    pub fn new(points: &[Point]) -> Option<Self> {
+        let dim = points.first()?.position.len();
+        let mut draws =
+            centred(DMatrix::from_fn(dim, points.len(), |i, j| points[j].position[i] - points[0].position[i]));
+        let mut gradients =
+            centred(DMatrix::from_fn(dim, points.len(), |i, j| points[j].gradient[i] - points[0].gradient[i]));
+        let mut scales = Vec::with_capacity(dim);
+        for (mut draws, mut gradients) in draws.row_iter_mut().zip(gradients.row_iter_mut()) {
+            let (spread, gradient_spread) = (draws.norm(), gradients.norm());
+            if !spread.is_normal() {
+                return None;
+            }
+            // Where the gradient hardly varies, as in an exponential tail, it says nothing of the scale.
+            let scale = (spread / gradient_spread).sqrt().min(1e4 * spread);
+            let scale = if gradient_spread > 0.0 { scale } else { spread }.clamp(1e-100, 1e100);
+            draws /= scale;
+            gradients *= scale;
+            scales.push(scale);
+        }
+        Some(Self { scales, draws, gradients })
+    }
+
+    pub fn diagonal_metric(&self) -> Metric {
+        Metric::diagonal(&self.scales)
+    }
+
+    pub fn metric(&self) -> Metric {
+        let (dim, count) = self.draws.shape();
+        let correlated = if dim <= LARGEST_DENSE_DIM && count > 2 * dim {
+            self.dense_metric()
+        } else if dim <= LARGEST_LOW_RANK_DIM {
+            self.low_rank_metric()
+        } else {
+            None
+        };
+        correlated.unwrap_or_else(|| self.diagonal_metric())
+    }
+
+    /// Zero when gradients are proportional to draws under the best linear map, as they are for a Gaussian.
+    pub fn non_gaussianity(&self) -> f64 {
+        let dim = self.draws.nrows();
+        if dim > LARGEST_DENSE_DIM {
+            return 1.0 + self.draws.dot(&self.gradients) / (self.draws.norm() * self.gradients.norm());
+        }
+        geometric_mean_factor(&self.draws, &self.gradients, 1e-12)
+            .map_or(1.0, |factor| 1.0 + self.draws.dot(&self.gradients) / factor.tr_mul(&self.gradients).norm_squared())
+    }
+
+    fn dense_metric(&self) -> Option<Metric> {
+        let mut factor = geometric_mean_factor(&self.draws, &self.gradients, 1e-12)?;
+        factor.row_iter_mut().zip(&self.scales).for_each(|(mut row, &scale)| row *= scale);
+        Some(Metric::dense(&factor))
+    }
+
+    fn low_rank_metric(&self) -> Option<Metric> {
+        let (dim, count) = self.draws.shape();
+        let kept = count.min(LARGEST_SUBSPACE / 2);
+        let (basis, factor) = if dim <= LARGEST_SUBSPACE && dim <= 2 * count {
+            (None, geometric_mean_factor(&self.draws, &self.gradients, RIDGE)?)
+        } else {
+            let thinned = |all: &DMatrix<f64>| DMatrix::from_fn(dim, kept, |i, j| all[(i, j * count / kept)]);
+            let (draws, gradients) = (thinned(&self.draws), thinned(&self.gradients));
+            let both =
+                DMatrix::from_fn(dim, 2 * kept, |i, j| if j < kept { &draws } else { &gradients }[(i, j % kept)]);
+            let basis = both.qr().q();
+            let onto_basis = basis.transpose();
+            let factor = geometric_mean_factor(&(&onto_basis * draws), &(&onto_basis * gradients), RIDGE)?;
+            (Some(basis), factor)
+        };
+        let eigen = symmetric_eigen(&factor * factor.transpose())?;
+        let misfit = |axis: usize| eigen.eigenvalues[axis].ln().abs();
+        let mut worst: Vec<usize> = (0..factor.nrows()).filter(|&axis| misfit(axis) > AXIS_THRESHOLD.ln()).collect();
+        worst.sort_by(|&a, &b| misfit(b).total_cmp(&misfit(a)));
+        let axes = worst.into_iter().filter(|&axis| misfit(axis).is_finite()).take(MAX_AXES).map(|axis| {
+            let within = eigen.eigenvectors.column(axis);
+            let direction = basis.as_ref().map_or_else(|| within.into_owned(), |basis| basis * within);
+            Axis { direction: padded(direction.as_slice()), stretch: eigen.eigenvalues[axis].sqrt() }
+        });
+        Some(Metric::LowRank { scales: padded(&self.scales), axes: axes.collect() })
+    }
+}
+
+/// Also divides by the root of the count, so that `M M'` is a covariance.
+fn centred(mut columns: DMatrix<f64>) -> DMatrix<f64> {
+    let mean: DVector<f64> = columns.column_mean();
+    columns.column_iter_mut().for_each(|mut column| column -= &mean);
+    let count = columns.ncols() as f64;
+    columns / count.sqrt()
+}
+
+/// A factor of the `S` that solves `S G S = X`, for the covariances `X` of the draws and `G` of the gradients.
+fn geometric_mean_factor(draws: &DMatrix<f64>, gradients: &DMatrix<f64>, ridge: f64) -> Option<DMatrix<f64>> {
+    let dim = draws.nrows();
+    let ridge = ridge * draws.norm_squared() / dim as f64;
+    let covariance =
+        |columns: &DMatrix<f64>| columns * columns.transpose() + DMatrix::from_diagonal_element(dim, dim, ridge);
+    if gradients.row_iter().any(|row| row.norm_squared() == 0.0) {
+        return None;
+    }
+    // With G = L L', S = L'^-1 (L' X L)^(1/2) L^-1.
+    let lower = covariance(gradients).cholesky()?.unpack();
+    let mut eigen = symmetric_eigen(lower.transpose() * covariance(draws) * &lower)?;
+    let floor = (ridge * ridge).max(1e-16 * eigen.eigenvalues.max());
+    for (mut vector, value) in eigen.eigenvectors.column_iter_mut().zip(&eigen.eigenvalues) {
+        vector *= value.max(floor).sqrt().sqrt();
+    }
+    lower.tr_solve_lower_triangular(&eigen.eigenvectors).filter(|factor| factor.iter().all(|x| x.is_finite()))
+}

@@ -1,0 +1,214 @@
+//! Warm-up: the schedule that takes any kernel from a random start to a settled metric and step size.
+//!
+//! Invariant: `history` and the metric belong to the target's current coordinates.
+
+mod approach;
+mod estimate;
+mod step_size;
+
+use self::approach::approach;
+use self::estimate::Sample;
+use self::step_size::StepSize;
+use super::chain::Settings;
+use super::counted::{Counted, Point};
+use super::kernel::{Kernel, Tuning};
+use super::metric::Metric;
+use crate::math::Rng;
+
+/// The most transitions when the caller leaves the length open.
+const LONGEST_WARMUP: usize = 1000;
+/// Until the metric has been learnt, long trajectories cost much and teach little.
+const SHALLOW_DEPTH: u32 = 5;
+const BURN_IN_WINDOW: usize = 10;
+const MAX_BURN_IN_WINDOWS: usize = 20;
+const FIRST_WINDOW: usize = 25;
+/// The transitions before each recentring.
+const RECENTRING_WINDOWS: [usize; 3] = [8, 24, 40];
+const RECENTRING_POINTS: usize = 8;
+/// Transitions that tune only the step size, for a near-Gaussian target and for any other.
+const SHORT_FINISH: usize = 40;
+const LONG_FINISH: usize = 100;
+const NEAR_GAUSSIAN: f64 = 0.03;
+
+/// Returns the transitions made, then the state and tuning to sample with unless warm-up could not finish.
+pub fn warm_up(
+    kernel: &mut dyn Kernel,
+    target: &mut Counted,
+    rng: &mut Rng,
+    start: Point,
+    settings: &Settings,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> (usize, Option<(Point, Tuning)>) {
+    if !start.is_valid() {
+        return (0, None);
+    }
+    let approach = approach(target, rng, start);
+    let metric = approach.factor.as_ref().map_or_else(|| gradient_metric(&approach.point), Metric::dense);
+    let total = settings.warmup.unwrap_or(LONGEST_WARMUP);
+    let mut warmup = Warmup {
+        kernel,
+        target,
+        rng,
+        keep_going,
+        settings,
+        state: approach.point,
+        tuning: Tuning { metric, step_size: 1.0, max_depth: settings.max_depth },
+        step_size: StepSize::new(settings.target_accept),
+        history: Vec::new(),
+        done: 0,
+        metric_deadline: total - (total / 4).clamp(total.min(15), LONG_FINISH),
+    };
+    let finished = warmup.run(approach.factor.is_some());
+    warmup.tuning.step_size = warmup.step_size.value;
+    (warmup.done, finished.map(|()| (warmup.state, warmup.tuning)))
+}
+
+/// Each stage returns `None` once the caller has asked to stop.
+struct Warmup<'a, 'target> {
+    kernel: &'a mut dyn Kernel,
+    target: &'a mut Counted<'target>,
+    rng: &'a mut Rng,
+    keep_going: &'a mut dyn FnMut() -> bool,
+    settings: &'a Settings,
+    state: Point,
+    tuning: Tuning,
+    step_size: StepSize,
+    history: Vec<Point>,
+    done: usize,
+    /// The transition after which only the step size may change.
+    metric_deadline: usize,
+}
+
+impl Warmup<'_, '_> {
+    fn run(&mut self, starts_in_typical_set: bool) -> Option<()> {
+        self.restart_step_size();
+        if !starts_in_typical_set {
+            self.tuning.max_depth = self.settings.max_depth.min(SHALLOW_DEPTH);
+            self.burn_in()?;
+            if self.target.can_recentre() {
+                self.recentre()?;
+            }
+        }
+        let finish = self.learn_metric()?;
+        self.tuning.max_depth = self.settings.max_depth;
+        self.advance(self.settings.warmup.map_or(finish, |total| total - self.done))
+    }
+
+    /// Rescales after every few transitions, until the log density stops climbing.
+    fn burn_in(&mut self) -> Option<()> {
+        let mut previous_level = f64::NEG_INFINITY;
+        for _ in 0..MAX_BURN_IN_WINDOWS {
+            if self.done + BURN_IN_WINDOW > self.metric_deadline / 2 + BURN_IN_WINDOW / 2 {
+                break;
+            }
+            self.history.clear();
+            self.advance(BURN_IN_WINDOW)?;
+            if let Some(sample) = Sample::new(&self.history) {
+                self.tuning.metric = sample.diagonal_metric();
+                self.restart_step_size();
+            }
+            let level = self.history.iter().map(|point| point.log_density).sum::<f64>() / BURN_IN_WINDOW as f64;
+            if (level - previous_level).abs() < 2.0 * (self.state.position.len() as f64).sqrt() {
+                break;
+            }
+            previous_level = level;
+        }
+        Some(())
+    }
+
+    fn recentre(&mut self) -> Option<()> {
+        for window in RECENTRING_WINDOWS {
+            if self.done + window > self.metric_deadline * 2 / 3 {
+                break;
+            }
+            self.history.clear();
+            self.advance(window)?;
+            let recent = self.history.iter().rev().step_by(window / RECENTRING_POINTS).take(RECENTRING_POINTS);
+            let mut positions: Vec<Vec<f64>> = recent.map(|point| point.position.clone()).collect();
+            positions.reverse();
+            self.target.recentre(&mut positions);
+
+            let points: Vec<Point> =
+                positions.into_iter().map(|position| self.target.point(position)).filter(Point::is_valid).collect();
+            self.history.clear();
+            self.state = points.last()?.clone();
+            self.tuning.metric =
+                Sample::new(&points).map_or_else(|| gradient_metric(&self.state), |sample| sample.diagonal_metric());
+            self.restart_step_size();
+        }
+        Some(())
+    }
+
+    /// Re-estimates the metric from the last two of a series of growing windows. Returns how long a finish it needs.
+    fn learn_metric(&mut self) -> Option<usize> {
+        let mut window = FIRST_WINDOW;
+        self.history.clear();
+        while self.done + BURN_IN_WINDOW <= self.metric_deadline {
+            let left = self.metric_deadline - self.done;
+            let length = if left < 2 * window { left } else { window };
+            let stale = self.history.len();
+            self.advance(length)?;
+            self.tuning.max_depth = self.settings.max_depth.min(self.tuning.max_depth + 1);
+            if let Some(sample) = Sample::new(&self.history) {
+                self.tuning.metric = sample.metric();
+                if stale == 0 {
+                    self.restart_step_size();
+                } else {
+                    self.step_size.loosen();
+                }
+                if self.settings.warmup.is_none()
+                    && stale > 0
+                    && let Some(finish) = self.finish_if_settled(&sample)
+                {
+                    return Some(finish);
+                }
+            }
+            self.history.drain(..stale);
+            window += window / 2;
+        }
+        Some(LONG_FINISH)
+    }
+
+    /// A Gaussian's metric is exact from few draws. Any other needs the chain to have seen the tails.
+    fn finish_if_settled(&self, sample: &Sample) -> Option<usize> {
+        let dim = self.state.position.len();
+        let coordinates = (0..dim).map(|i| effective_draws(&self.history, |point| point.position[i]));
+        let effective = coordinates.fold(effective_draws(&self.history, |point| point.log_density), f64::min);
+        if effective >= 10.0 && self.history.len() > (2 * dim).min(100) && sample.non_gaussianity() < NEAR_GAUSSIAN {
+            Some(SHORT_FINISH)
+        } else {
+            (effective >= 25.0 && self.history.len() >= 120).then_some(LONG_FINISH)
+        }
+    }
+
+    fn advance(&mut self, transitions: usize) -> Option<()> {
+        for _ in 0..transitions {
+            (self.keep_going)().then_some(())?;
+            self.tuning.step_size = self.step_size.value;
+            let transition = self.kernel.step(self.target, self.rng, &self.tuning, &mut self.state);
+            self.step_size.update(transition.acceptance, self.kernel.worst_energy_error());
+            self.history.push(self.state.clone());
+            self.done += 1;
+        }
+        Some(())
+    }
+
+    fn restart_step_size(&mut self) {
+        self.step_size.search(self.target, self.rng, &self.tuning.metric, &self.state);
+    }
+}
+
+/// A guess from one point: a steep coordinate is probably a narrow one.
+fn gradient_metric(point: &Point) -> Metric {
+    let scales: Vec<f64> = point.gradient.iter().map(|slope| slope.abs().max(1.0).sqrt().recip()).collect();
+    Metric::diagonal(&scales)
+}
+
+/// The effective sample size of an AR(1) series that jumps as far; drift makes it tiny.
+fn effective_draws(history: &[Point], value: impl Fn(&Point) -> f64) -> f64 {
+    let count = history.len() as f64;
+    let mean = history.iter().map(&value).sum::<f64>() / count;
+    let spread: f64 = history.iter().map(|point| (value(point) - mean).powi(2)).sum();
+    let jumps: f64 = history.windows(2).map(|pair| (value(&pair[1]) - value(&pair[0])).powi(2)).sum();
+    count * jumps / (4.0 * spread - jumps)
+}

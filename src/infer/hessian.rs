@@ -1,0 +1,95 @@
+//! The curvature of a log density, by central differences of its gradient.
+
+use nalgebra::{DMatrix, DVector, Dyn, SymmetricEigen};
+
+use super::LogDensity;
+use super::counted::Counted;
+
+/// The step sought, in conditional standard deviations.
+const IDEAL_STEP: f64 = 1e-4;
+const MAX_RESCALINGS: usize = 8;
+/// Scaled eigenvalues below this are rounding.
+const FLAT: f64 = 1e-14;
+
+/// Minus the Hessian at `position`. Entries are NaN where no step finds a finite density on both sides.
+pub fn negative_hessian(target: &mut impl LogDensity, position: &[f64]) -> DMatrix<f64> {
+    differentiate(&mut Counted::new(target), position)
+}
+
+fn differentiate(target: &mut Counted, position: &[f64]) -> DMatrix<f64> {
+    let dim = position.len();
+    let (steps, columns): (Vec<f64>, Vec<Vec<f64>>) = (0..dim).map(|i| scaled_column(target, position, i)).unzip();
+    // Of the two estimates of an entry, the one whose step moved the gradient more has less rounding in it.
+    let trust = |i: usize| (steps[i] * steps[i] * columns[i][i].abs()).max(1e-200);
+    DMatrix::from_fn(dim, dim, |i, j| (trust(i) * columns[i][j] + trust(j) * columns[j][i]) / (trust(i) + trust(j)))
+}
+
+/// One column, and the step that gave it.
+fn scaled_column(target: &mut Counted, position: &[f64], index: usize) -> (f64, Vec<f64>) {
+    let size = position[index].abs();
+    // The upper bound matters on a plateau, where slight curvature does not mean a long scale.
+    let (shortest, longest) = ((1e-13 * size).max(1e-150), 1e-3 * size.max(1.0));
+    let mut step = 1e-5 * size.max(1.0);
+    let mut found = (step, vec![f64::NAN; position.len()]);
+    for _ in 0..MAX_RESCALINGS {
+        let Some(column) = central_difference(target, position, index, step) else {
+            step = (0.01 * step).max(shortest);
+            continue;
+        };
+        let ideal = (IDEAL_STEP / column[index].abs().sqrt()).max(1e-4 * step).max(shortest).min(longest);
+        found = (step, column);
+        if (0.1..30.0).contains(&(ideal / step)) {
+            break;
+        }
+        step = ideal;
+    }
+    found
+}
+
+fn central_difference(target: &mut Counted, position: &[f64], index: usize, step: f64) -> Option<Vec<f64>> {
+    let [below, above] = [-step, step].map(|shift| {
+        let mut shifted = position.to_vec();
+        shifted[index] += shift;
+        target.point(shifted)
+    });
+    let width = above.position[index] - below.position[index];
+    (below.is_valid() && above.is_valid())
+        .then(|| below.gradient.iter().zip(&above.gradient).map(|(low, high)| (low - high) / width).collect())
+}
+
+/// `None` for a matrix that is empty or not finite, on which the iteration would never end.
+pub fn symmetric_eigen(matrix: DMatrix<f64>) -> Option<SymmetricEigen<f64, Dyn>> {
+    let max_sweeps = 100 * matrix.nrows();
+    let usable = !matrix.is_empty() && matrix.iter().all(|x| x.is_finite());
+    usable.then(|| SymmetricEigen::try_new(matrix, f64::EPSILON, max_sweeps))?
+}
+
+/// The local quadratic model of a log density, with upward curvature mirrored so that it always has a peak.
+pub struct Curvature {
+    /// The columns are the principal axes, each one standard deviation long.
+    pub factor: DMatrix<f64>,
+    /// Of the negative Hessian, scaled to a unit diagonal.
+    pub eigenvalues: DVector<f64>,
+}
+
+impl Curvature {
+    pub fn at(target: &mut Counted, position: &[f64]) -> Option<Self> {
+        let hessian = differentiate(target, position);
+        let dim = position.len();
+        let scales = hessian.diagonal().map(|h| if h.abs() > 1e-200 { h.abs().sqrt().recip() } else { 1.0 });
+        let eigen = symmetric_eigen(DMatrix::from_fn(dim, dim, |i, j| scales[i] * hessian[(i, j)] * scales[j]))?;
+        let lengths = eigen.eigenvalues.map(|value| value.abs().max(FLAT).sqrt().recip());
+        let factor = DMatrix::from_fn(dim, dim, |i, j| scales[i] * eigen.eigenvectors[(i, j)] * lengths[j]);
+        Some(Self { factor, eigenvalues: eigen.eigenvalues })
+    }
+
+    pub fn is_peaked(&self) -> bool {
+        self.eigenvalues.min() > FLAT
+    }
+
+    /// The step to the model's peak, and its squared length in standard deviations.
+    pub fn newton_step(&self, gradient: &[f64]) -> (DVector<f64>, f64) {
+        let whitened = self.factor.tr_mul(&DVector::from_column_slice(gradient));
+        (&self.factor * &whitened, whitened.norm_squared())
+    }
+}

@@ -1,0 +1,45 @@
+//! Searches along a ray for a higher point, backing away from zero density.
+
+use super::counted::{Counted, Point};
+use super::lanes::dot;
+
+const MAX_TRIALS: usize = 50;
+const SUFFICIENT_RISE: f64 = 1e-4;
+const SUFFICIENT_FLATTENING: f64 = 0.9;
+/// Relative differences in log density below this may be rounding.
+const ROUNDING: f64 = 1e-12;
+
+/// A point that meets the weak Wolfe conditions, failing that any higher point met, failing that `None`.
+pub fn line_search(target: &mut Counted, origin: &Point, direction: &[f64]) -> Option<Point> {
+    let initial_slope = dot(&origin.gradient, direction);
+    if !(initial_slope > 0.0 && initial_slope.is_finite()) {
+        return None;
+    }
+    let noise = ROUNDING * origin.log_density.abs();
+    let (mut too_short, mut too_long, mut length) = (0.0, f64::INFINITY, 1.0);
+    let mut best = None;
+    for _ in 0..MAX_TRIALS {
+        let trial = target.point_along(&origin.position, length, direction);
+        let (rise, slope) = (trial.log_density - origin.log_density, dot(&trial.gradient, direction));
+        // Near the mode the rise drowns in rounding, but the slope still tells whether we overshot.
+        let rose = rise >= SUFFICIENT_RISE * length * initial_slope
+            || (rise.abs() <= noise && slope >= -SUFFICIENT_FLATTENING * initial_slope);
+        if !rose {
+            too_long = length;
+        } else if slope <= SUFFICIENT_FLATTENING * initial_slope {
+            return Some(trial);
+        } else {
+            too_short = length;
+            best = (rise > 0.0).then_some(trial);
+        }
+        length = if too_long.is_infinite() {
+            4.0 * length
+        } else if too_short > 0.0 {
+            0.5 * (too_short + too_long)
+        } else {
+            let parabola_peak = 0.5 * initial_slope * length / (initial_slope * length - rise);
+            length * if parabola_peak > 0.1 { parabola_peak.min(0.5) } else { 0.1 }
+        };
+    }
+    best
+}

@@ -1,0 +1,90 @@
+//! Finds a mode to full precision: L-BFGS, finished by Newton steps while the Hessian is affordable.
+
+use super::LogDensity;
+use super::counted::{Counted, Point};
+use super::hessian::Curvature;
+use super::lbfgs::{Lbfgs, largest_magnitude};
+use super::line_search::line_search;
+
+const LARGEST_NEWTON_DIM: usize = 200;
+const MAX_NEWTON_STEPS: usize = 100;
+/// Squared distances to the mode, in standard deviations: the one sought, and the one accepted if rounding intervenes.
+const EXACT: f64 = 1e-22;
+const CLOSE: f64 = 1e-6;
+/// A position beyond this has run off to infinity.
+const ESCAPED: f64 = 1e100;
+/// Scaled upward curvature beyond this is no artefact of differencing.
+const SADDLE: f64 = 1e-4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mode {
+    pub position: Vec<f64>,
+    pub log_density: f64,
+    /// False if the density was still rising. A finite supremum, approached asymptotically, counts as a mode.
+    pub converged: bool,
+    pub gradient_evaluations: u64,
+}
+
+/// Climbs from `start` to a local maximum.
+pub fn maximise(target: &mut impl LogDensity, start: Vec<f64>) -> Mode {
+    let mut target = Counted::new(target);
+    let start = target.point(start);
+    let (point, decrement) = climb(&mut target, start);
+    Mode {
+        converged: point.is_valid() && decrement < CLOSE && largest_magnitude(&point.position) < ESCAPED,
+        position: point.position,
+        log_density: point.log_density,
+        gradient_evaluations: target.evaluations,
+    }
+}
+
+/// The highest point reached, and its squared distance from the mode.
+fn climb(target: &mut Counted, start: Point) -> (Point, f64) {
+    let dim = start.position.len();
+    if dim == 0 || !start.is_valid() {
+        return (start, 0.0);
+    }
+    let use_newton = dim <= LARGEST_NEWTON_DIM;
+    let (max_steps, tolerance) = if use_newton { (500 + 20 * dim, 1e-12) } else { (20_000, EXACT) };
+    let mut search = Lbfgs::new(start);
+    for _ in 0..max_steps {
+        let size = largest_magnitude(&search.point.position);
+        if size > ESCAPED || !search.advance(target, 2.0 + size) || search.decrement < tolerance {
+            break;
+        }
+    }
+    let mut point = search.point;
+    let polished = if use_newton { polish(target, &mut point) } else { None };
+    (point, polished.unwrap_or(search.decrement))
+}
+
+/// Returns the squared distance left, or `None` if there is no Hessian to measure it by.
+fn polish(target: &mut Counted, point: &mut Point) -> Option<f64> {
+    let mut previous = f64::INFINITY;
+    for _ in 0..MAX_NEWTON_STEPS {
+        let curvature = Curvature::at(target, &point.position)?;
+        let (step, decrement) = curvature.newton_step(&point.gradient);
+        // Halving is slower than Newton's method converges even on an asymptote, so only rounding is left.
+        let finished = decrement < EXACT || (decrement < 1e-12 && decrement > 0.5 * previous);
+        let next = if finished { None } else { line_search(target, point, step.as_slice()) };
+        match next.or_else(|| leave_saddle(target, point, &curvature)) {
+            Some(next) => *point = next,
+            None => return Some(decrement),
+        }
+        previous = decrement;
+    }
+    Some(previous)
+}
+
+/// A symmetric start can have no gradient along the very direction in which the density rises.
+fn leave_saddle(target: &mut Counted, point: &Point, curvature: &Curvature) -> Option<Point> {
+    let (axis, eigenvalue) = curvature.eigenvalues.argmin();
+    if eigenvalue > -SADDLE {
+        return None;
+    }
+    let direction = curvature.factor.column(axis).into_owned();
+    let trials = [1.0, -1.0, 0.03, -0.03].into_iter();
+    trials
+        .map(|length| target.point_along(&point.position, length, direction.as_slice()))
+        .find(|trial| trial.log_density > point.log_density + CLOSE)
+}
