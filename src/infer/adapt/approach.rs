@@ -19,8 +19,9 @@ const PROBES: usize = 8;
 const MAX_RIVALS: usize = 4;
 /// A mode whose log mass is this far below another's holds none of the posterior.
 const NEGLIGIBLE_LOG_MASS: f64 = 25.0;
-/// Log density, per dimension, that a few dozen short transitions can gain unaided.
-const WITHIN_REACH: f64 = 10.0;
+/// Log density, per dimension, that a few dozen short transitions can gain unaided. It must exceed what an
+/// optimiser gains by descending a funnel, because a chain started in the neck never leaves.
+const WITHIN_REACH: f64 = 500.0;
 
 pub struct Approach {
     pub point: Point,
@@ -91,7 +92,7 @@ impl Peak {
 
     fn probe(target: &mut Counted, rng: &mut Rng, mode: &Point, curvature: Curvature) -> Option<Self> {
         let dim = mode.position.len();
-        let tolerance = 2.0 + 0.5 * dim as f64;
+        let tolerance = 2.0 + 0.5 * (dim as f64).sqrt();
         let mut agreeing = Vec::new();
         for _ in 0..PROBES {
             let noise = DVector::<f64>::from_fn(dim, |_, _| rng.sample(StandardNormal));

@@ -60,7 +60,7 @@ impl Sample {
         let (dim, count) = self.draws.shape();
         let correlated = if dim <= LARGEST_DENSE_DIM && count > 2 * dim {
             self.dense_metric()
-        } else if dim <= LARGEST_LOW_RANK_DIM {
+        } else if dim <= LARGEST_LOW_RANK_DIM && self.diagonal_misfit() > 1e-3 {
             self.low_rank_metric()
         } else {
             None
@@ -72,10 +72,15 @@ impl Sample {
     pub fn non_gaussianity(&self) -> f64 {
         let dim = self.draws.nrows();
         if dim > LARGEST_DENSE_DIM {
-            return 1.0 + self.draws.dot(&self.gradients) / (self.draws.norm() * self.gradients.norm());
+            return self.diagonal_misfit();
         }
         geometric_mean_factor(&self.draws, &self.gradients, 1e-12)
             .map_or(1.0, |factor| 1.0 + self.draws.dot(&self.gradients) / factor.tr_mul(&self.gradients).norm_squared())
+    }
+
+    /// Zero when each coordinate's gradient is proportional to that coordinate alone.
+    fn diagonal_misfit(&self) -> f64 {
+        1.0 + self.draws.dot(&self.gradients) / (self.draws.norm() * self.gradients.norm())
     }
 
     fn dense_metric(&self) -> Option<Metric> {

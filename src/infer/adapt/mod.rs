@@ -28,7 +28,7 @@ const RECENTRING_POINTS: usize = 8;
 /// Transitions that tune only the step size, for a near-Gaussian target and for any other.
 const SHORT_FINISH: usize = 40;
 const LONG_FINISH: usize = 100;
-const NEAR_GAUSSIAN: f64 = 0.03;
+const NEAR_GAUSSIAN: f64 = 0.05;
 
 /// Returns the transitions made, then the state and tuning to sample with unless warm-up could not finish.
 pub fn warm_up(
@@ -174,7 +174,9 @@ impl Warmup<'_, '_> {
         let dim = self.state.position.len();
         let coordinates = (0..dim).map(|i| effective_draws(&self.history, |point| point.position[i]));
         let effective = coordinates.fold(effective_draws(&self.history, |point| point.log_density), f64::min);
-        if effective >= 10.0 && self.history.len() > (2 * dim).min(100) && sample.non_gaussianity() < NEAR_GAUSSIAN {
+        // A mean over coordinates dilutes one awkward scale parameter, so the bar rises with the dimension.
+        let is_near_gaussian = || sample.non_gaussianity() * (dim as f64).sqrt() < NEAR_GAUSSIAN;
+        if effective >= 10.0 && self.history.len() > (2 * dim).min(100) && is_near_gaussian() {
             Some(SHORT_FINISH)
         } else {
             (effective >= 25.0 && self.history.len() >= 120).then_some(LONG_FINISH)
