@@ -1,5 +1,10 @@
 //! Special functions and vectorised kernels on plain floats.
 
+pub mod elimination;
+pub mod least_squares;
+pub mod simd;
+pub mod special;
+
 /// The one generator behind every draw, so that a seed means the same on every platform.
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 

@@ -1,0 +1,1 @@
+//! Special functions on plain floats.

@@ -1,0 +1,167 @@
+//! Runs an element-by-element operation over whole arrays. An argument of length 1 stands for every element.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::{MAX_ARITY, Map, chain};
+use crate::math::simd::{self, LANES, load, store, vectorised};
+
+type Arguments<'a> = [&'a [f64]; MAX_ARITY];
+
+/// Below this length the lanes would be mostly padding.
+const SHORT: usize = 4;
+
+#[inline(always)]
+fn at(arguments: &Arguments<'_>, i: usize) -> [f64; MAX_ARITY] {
+    arguments.map(|values| values[if values.len() == 1 { 0 } else { i }])
+}
+
+impl Map {
+    /// Arguments past the arity must be non-empty.
+    pub fn forward(self, arguments: Arguments<'_>, out: &mut [f64]) {
+        if out.len() < SHORT || !vectorised!(simd => forward_lanes(simd, self, &arguments, out)) {
+            for (i, out) in out.iter_mut().enumerate() {
+                *out = self.value(&at(&arguments, i));
+            }
+        }
+    }
+
+    /// Adds the adjoint of argument `which` to `into`.
+    pub fn backward(self, arguments: Arguments<'_>, out: &[f64], adjoint: &[f64], which: usize, into: &mut [f64]) {
+        if out.len() < SHORT || !vectorised!(simd => backward_lanes(simd, (self, which), &arguments, out, adjoint, into))
+        {
+            let step = usize::from(into.len() > 1);
+            for (i, (&y, &adjoint)) in out.iter().zip(adjoint).enumerate() {
+                if adjoint != 0.0 {
+                    into[i * step] += chain(self.partial(&at(&arguments, i), y, which), adjoint);
+                }
+            }
+        }
+    }
+}
+
+/// Returns false, having done nothing, for an operation with no vector form.
+#[inline(always)]
+fn forward_lanes<S: Simd>(simd: S, map: Map, arguments: &Arguments<'_>, out: &mut [f64]) -> bool {
+    let zero = f64x8::splat(simd, 0.0);
+    macro_rules! each {
+        (|$($name:ident: $which:literal),*| $value:expr) => {
+            for start in (0..out.len()).step_by(LANES) {
+                $(let $name = load(simd, arguments[$which], start, 1.0);)*
+                store($value, out, start);
+            }
+        };
+    }
+    match map {
+        Map::Add => each!(|a: 0, b: 1| a + b),
+        Map::Sub => each!(|a: 0, b: 1| a - b),
+        Map::Mul => each!(|a: 0, b: 1| a * b),
+        Map::Div => each!(|a: 0, b: 1| a / b),
+        Map::Weigh => each!(|a: 0, b: 1| a.simd_eq(0.0).select(zero, a * b)),
+        Map::Neg => each!(|a: 0| -a),
+        Map::Square => each!(|a: 0| a * a),
+        Map::Sqrt => each!(|a: 0| a.sqrt()),
+        Map::Exp => each!(|a: 0| simd::exp(a)),
+        Map::Log => each!(|a: 0| simd::log(a)),
+        Map::Log1p => each!(|a: 0| simd::log1p(a)),
+        Map::Softplus => each!(|a: 0| simd::softplus(a)),
+        Map::Logistic => each!(|a: 0| simd::logistic(a)),
+        Map::LogAddExp => each!(|a: 0, b: 1| simd::log_add_exp(a, b)),
+        Map::Select => each!(|a: 0, b: 1, c: 2| a.simd_eq(0.0).select(c, a.is_nan().select(a, b))),
+        _ => return false,
+    }
+    true
+}
+
+#[inline(always)]
+fn backward_lanes<S: Simd>(
+    simd: S,
+    (map, which): (Map, usize),
+    arguments: &Arguments<'_>,
+    out: &[f64],
+    adjoint: &[f64],
+    into: &mut [f64],
+) -> bool {
+    let zero = f64x8::splat(simd, 0.0);
+    let ([first, second, ..], own) = (*arguments, arguments[which]);
+    macro_rules! each {
+        (|$g:ident $(, $name:ident: $values:ident)*| $pulled:expr) => {{
+            let mut total = zero;
+            for start in (0..out.len()).step_by(LANES) {
+                let $g = load(simd, adjoint, start, 0.0);
+                $(let $name = load(simd, $values, start, 1.0);)*
+                let pulled = $g.simd_eq(0.0).select(zero, $pulled);
+                if into.len() == 1 {
+                    total += pulled;
+                } else {
+                    store(load(simd, into, start, 0.0) + pulled, into, start);
+                }
+            }
+            if let [only] = into {
+                *only += simd::sum_lanes(total.to_array());
+            }
+        }};
+    }
+    match (map, which) {
+        (Map::Add, _) | (Map::Sub, 0) => each!(|g| g),
+        (Map::Sub | Map::Neg, _) => each!(|g| -g),
+        (Map::Mul | Map::Weigh, 0) => each!(|g, b: second| b.simd_eq(0.0).select(zero, g * b)),
+        (Map::Mul | Map::Weigh, _) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g * a)),
+        (Map::Div, 0) => each!(|g, b: second| g / b),
+        (Map::Div, _) => each!(|g, b: second, y: out| -g * (y / b)),
+        (Map::Square, _) => each!(|g, a: first| g * a * 2.0),
+        (Map::Sqrt, _) => each!(|g, y: out| g * 0.5 / y),
+        (Map::Exp, _) => each!(|g, y: out| g * y),
+        (Map::Log, _) => each!(|g, a: first| g / a),
+        (Map::Log1p, _) => each!(|g, a: first| g / (a + 1.0)),
+        (Map::Softplus, _) => each!(|g, a: first| g * simd::logistic(a)),
+        (Map::Logistic, _) => each!(|g, a: first, y: out| g * y * simd::logistic(-a)),
+        (Map::LogAddExp, _) => each!(|g, x: own, y: out| x.simd_eq(f64::NEG_INFINITY).select(zero, g * simd::exp(x - y))),
+        (Map::Select, 1) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g)),
+        (Map::Select, 2) => each!(|g, a: first| a.simd_eq(0.0).select(g, zero)),
+        _ => return false,
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn awkward_values() -> Vec<f64> {
+        let edges = [0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 1e-17, 1.0, 708.5, 709.7, 709.9, 744.0, 746.0, f64::MAX];
+        let spread = (-3000..3000).map(|step| 1.0123f64.powi(step));
+        let magnitudes = edges.into_iter().chain([f64::INFINITY, f64::NAN]).chain(spread);
+        magnitudes.flat_map(|x| [x, -x]).collect()
+    }
+
+    fn agree(lanes: f64, scalar: f64) -> bool {
+        lanes == scalar || (lanes.is_nan() && scalar.is_nan()) || (lanes - scalar).abs() <= 1e-15 * scalar.abs() + 1e-323
+    }
+
+    #[test]
+    fn lanes_match_scalar_functions_on_every_kind_of_float() {
+        let x = awkward_values();
+        for map in [Map::Exp, Map::Log, Map::Log1p, Map::Softplus, Map::Logistic, Map::Sqrt] {
+            let mut out = vec![0.0; x.len()];
+            map.forward([&x; MAX_ARITY], &mut out);
+            for (&x, &lanes) in x.iter().zip(&out) {
+                let scalar = map.value(&[x; MAX_ARITY]);
+                assert!(agree(lanes, scalar), "{map:?}({x:e}) gave {lanes:e}, not {scalar:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn lanes_match_scalar_operators_on_edges() {
+        let edges = [0.0, -2.5, 1.0, 900.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+        for map in [Map::Add, Map::Mul, Map::Div, Map::Weigh, Map::LogAddExp, Map::Select] {
+            for b in edges {
+                let mut out = [0.0; 7];
+                map.forward([&edges, &[b], &[3.0], &[0.0]], &mut out);
+                for (a, lanes) in edges.into_iter().zip(out) {
+                    assert!(agree(lanes, map.value(&[a, b, 3.0, 0.0])), "{map:?}({a}, {b}) gave {lanes}");
+                }
+            }
+        }
+    }
+}

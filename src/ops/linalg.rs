@@ -1,0 +1,312 @@
+//! Dense matrix kernels with their adjoints. Matrices are row-major, and every step works in place, since a
+//! gradient may not allocate.
+
+use super::{Item, Kernel};
+use crate::math::Rng;
+use crate::math::simd::{add_scaled, dot, vectorised};
+
+/// A matrix of `rows` x `inner` followed by one of `inner` x `columns`, to their product.
+#[derive(Debug)]
+pub struct Product {
+    pub rows: usize,
+    pub inner: usize,
+    pub columns: usize,
+}
+
+impl Kernel for Product {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("product", [self.rows as u64, self.inner as u64, self.columns as u64])
+    }
+
+    fn input_len(&self) -> usize {
+        self.inner * (self.rows + self.columns)
+    }
+
+    fn output_len(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], _: &mut [f64], _: &mut Rng) {
+        let (left, right) = input.split_at(self.rows * self.inner);
+        output.fill(0.0);
+        vectorised!(_ => for (output, left) in output.chunks_mut(self.columns).zip(left.chunks(self.inner)) {
+            for (&factor, right) in left.iter().zip(right.chunks(self.columns)) {
+                add_scaled(output, factor, right);
+            }
+        });
+    }
+
+    fn backward(&self, item: Item<'_>, _: &mut [f64], into: &mut [f64]) {
+        let (left, right) = item.input.split_at(self.rows * self.inner);
+        let (into_left, into_right) = into.split_at_mut(left.len());
+        vectorised!(_ => for (row, adjoint) in item.adjoint.chunks(self.columns).enumerate() {
+            if adjoint.iter().all(|&adjoint| adjoint == 0.0) {
+                continue;
+            }
+            for (k, right) in right.chunks(self.columns).enumerate() {
+                into_left[row * self.inner + k] += dot(adjoint, right);
+                add_scaled(&mut into_right[k * self.columns..], left[row * self.inner + k], adjoint);
+            }
+        });
+    }
+
+    fn cost(&self) -> f64 {
+        0.5 * (self.rows * self.inner * self.columns) as f64
+    }
+}
+
+/// A symmetric matrix to its lower Cholesky factor; all NaN unless it is symmetric and positive definite.
+#[derive(Debug)]
+pub struct Cholesky(pub usize);
+
+/// Returns false where the matrix has no factor.
+#[inline(always)]
+pub fn cholesky(n: usize, matrix: &[f64], factor: &mut [f64]) -> bool {
+    factor.fill(0.0);
+    // Column by column, so that the divisions of one column do not wait for each other.
+    for j in 0..n {
+        let (above, below) = factor.split_at_mut((j + 1) * n);
+        let pivot_row = &mut above[j * n..];
+        let square = matrix[j * n + j] - dot(&pivot_row[..j], pivot_row);
+        if square.is_nan() || square <= 0.0 {
+            return false;
+        }
+        pivot_row[j] = square.sqrt();
+        let inverse = 1.0 / pivot_row[j];
+        for (i, row) in (j + 1..n).zip(below.chunks_exact_mut(n)) {
+            let asymmetry = matrix[i * n + j] - matrix[j * n + i];
+            if asymmetry.abs() > 1e-8 * matrix[i * n + i].min(matrix[j * n + j]).max(matrix[i * n + j].abs()) {
+                return false;
+            }
+            row[j] = (matrix[i * n + j] - dot(&row[..j], pivot_row)) * inverse;
+        }
+    }
+    true
+}
+
+impl Kernel for Cholesky {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("cholesky", [self.0 as u64, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.0 * self.0
+    }
+
+    fn output_len(&self) -> usize {
+        self.0 * self.0
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.0 * self.0]
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], _: &mut [f64], _: &mut Rng) {
+        if !vectorised!(_ => cholesky(self.0, input, output)) {
+            output.fill(f64::NAN);
+        }
+    }
+
+    /// Undoes the factorisation step by step. Each off-diagonal adjoint is shared between the two mirror entries.
+    fn backward(&self, item: Item<'_>, work: &mut [f64], into: &mut [f64]) {
+        let (n, factor) = (self.0, item.output);
+        work.copy_from_slice(item.adjoint);
+        vectorised!(_ => for j in (0..n).rev() {
+            let (above, below) = work.split_at_mut((j + 1) * n);
+            let (pivot_adjoint, pivot_row) = (&mut above[j * n..], &factor[j * n..=j * n + j]);
+            let inverse = 1.0 / pivot_row[j];
+            for (i, row_adjoint) in (j + 1..n).zip(below.chunks_exact_mut(n)) {
+                let entry = row_adjoint[j] * inverse;
+                into[i * n + j] += 0.5 * entry;
+                into[j * n + i] += 0.5 * entry;
+                add_scaled(&mut row_adjoint[..j], -entry, pivot_row);
+                add_scaled(&mut pivot_adjoint[..=j], -entry, &factor[i * n..]);
+            }
+            let square = 0.5 * pivot_adjoint[j] * inverse;
+            into[j * n + j] += square;
+            add_scaled(&mut pivot_adjoint[..j], -2.0 * square, pivot_row);
+        });
+    }
+
+    fn cost(&self) -> f64 {
+        let n = self.0 as f64;
+        n * n * (5.0 + n / 6.0)
+    }
+}
+
+/// A square matrix followed by `count` vectors, to the solution for each vector.
+#[derive(Debug)]
+pub struct Solve {
+    pub n: usize,
+    pub count: usize,
+    /// Reads only the lower triangle of the matrix.
+    pub lower: bool,
+}
+
+/// Factors `matrix` in place with row pivoting, recording in `swaps` the row exchanged at each step.
+#[inline(always)]
+fn factor_lu(n: usize, matrix: &mut [f64], swaps: &mut [f64]) {
+    for k in 0..n {
+        let pivot = (k..n).max_by(|&a, &b| matrix[a * n + k].abs().total_cmp(&matrix[b * n + k].abs())).unwrap_or(k);
+        swaps[k] = pivot as f64;
+        for column in 0..n {
+            matrix.swap(k * n + column, pivot * n + column);
+        }
+        let (above, below) = matrix.split_at_mut((k + 1) * n);
+        let pivot_row = &above[k * n..];
+        for row in below.chunks_exact_mut(n).filter(|row| row[k] != 0.0) {
+            row[k] /= pivot_row[k];
+            let multiplier = row[k];
+            add_scaled(&mut row[k + 1..], -multiplier, &pivot_row[k + 1..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn solve_lower(n: usize, matrix: &[f64], unit_diagonal: bool, x: &mut [f64]) {
+    for (i, row) in matrix.chunks_exact(n).enumerate() {
+        x[i] = (x[i] - dot(&row[..i], x)) / if unit_diagonal { 1.0 } else { row[i] };
+    }
+}
+
+#[inline(always)]
+fn solve_lower_transposed(n: usize, matrix: &[f64], unit_diagonal: bool, x: &mut [f64]) {
+    for (i, row) in matrix.chunks_exact(n).enumerate().rev() {
+        x[i] /= if unit_diagonal { 1.0 } else { row[i] };
+        let solved = x[i];
+        add_scaled(&mut x[..i], -solved, row);
+    }
+}
+
+#[inline(always)]
+fn solve_lu(n: usize, lu: &[f64], swaps: &[f64], x: &mut [f64]) {
+    swaps.iter().enumerate().for_each(|(k, &other)| x.swap(k, other as usize));
+    solve_lower(n, lu, true, x);
+    for (i, row) in lu.chunks_exact(n).enumerate().rev() {
+        x[i] = (x[i] - dot(&row[i + 1..], &x[i + 1..])) / row[i];
+    }
+}
+
+#[inline(always)]
+fn solve_lu_transposed(n: usize, lu: &[f64], swaps: &[f64], x: &mut [f64]) {
+    for (i, row) in lu.chunks_exact(n).enumerate() {
+        x[i] /= row[i];
+        let solved = x[i];
+        add_scaled(&mut x[i + 1..], -solved, &row[i + 1..]);
+    }
+    solve_lower_transposed(n, lu, true, x);
+    swaps.iter().enumerate().rev().for_each(|(k, &other)| x.swap(k, other as usize));
+}
+
+/// Scratch memory as a work vector, the row swaps and the factors.
+fn lu_parts(n: usize, scratch: &mut [f64]) -> (&mut [f64], &mut [f64], &mut [f64]) {
+    let (work, rest) = scratch.split_at_mut(n);
+    let (swaps, lu) = rest.split_at_mut(n);
+    (work, swaps, lu)
+}
+
+impl Kernel for Solve {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("solve", [self.n as u64, self.count as u64, u64::from(self.lower)])
+    }
+
+    fn input_len(&self) -> usize {
+        self.n * (self.n + self.count)
+    }
+
+    fn output_len(&self) -> usize {
+        self.n * self.count
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.n * if self.lower { 2 } else { self.n + 2 }]
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64], _: &mut Rng) {
+        let n = self.n;
+        let (matrix, vectors) = input.split_at(n * n);
+        let (_, swaps, lu) = lu_parts(n, scratch);
+        output.copy_from_slice(vectors);
+        vectorised!(_ => if self.lower {
+            for x in output.chunks_exact_mut(n) {
+                solve_lower(n, matrix, false, x);
+            }
+        } else {
+            lu.copy_from_slice(matrix);
+            factor_lu(n, lu, swaps);
+            for x in output.chunks_exact_mut(n) {
+                solve_lu(n, lu, swaps, x);
+            }
+        });
+    }
+
+    fn backward(&self, item: Item<'_>, scratch: &mut [f64], into: &mut [f64]) {
+        let n = self.n;
+        let (work, swaps, lu) = lu_parts(n, scratch);
+        let (into_matrix, into_vectors) = into.split_at_mut(n * n);
+        vectorised!(_ => for (k, adjoint) in item.adjoint.chunks_exact(n).enumerate() {
+            if adjoint.iter().all(|&adjoint| adjoint == 0.0) {
+                continue;
+            }
+            work.copy_from_slice(adjoint);
+            if self.lower {
+                solve_lower_transposed(n, &item.input[..n * n], false, work);
+            } else {
+                solve_lu_transposed(n, lu, swaps, work);
+            }
+            add_scaled(&mut into_vectors[k * n..], 1.0, work);
+            for (i, row) in into_matrix.chunks_exact_mut(n).enumerate() {
+                add_scaled(&mut row[..if self.lower { i + 1 } else { n }], -work[i], &item.output[k * n..]);
+            }
+        });
+    }
+
+    fn cost(&self) -> f64 {
+        let n = self.n as f64;
+        n * (n + 20.0) * (self.count as f64 + if self.lower { 0.0 } else { n / 3.0 })
+    }
+}
+
+/// A square matrix to the logarithm of the absolute value of its determinant.
+#[derive(Debug)]
+pub struct LogDeterminant(pub usize);
+
+impl Kernel for LogDeterminant {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("logdet", [self.0 as u64, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.0 * self.0
+    }
+
+    fn output_len(&self) -> usize {
+        1
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.0 * (self.0 + 2)]
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64], _: &mut Rng) {
+        let (_, swaps, lu) = lu_parts(self.0, scratch);
+        lu.copy_from_slice(input);
+        factor_lu(self.0, lu, swaps);
+        output[0] = lu.iter().step_by(self.0 + 1).map(|pivot| pivot.abs().ln()).sum();
+    }
+
+    /// The gradient is the transposed inverse, whose rows are the solutions for the unit vectors.
+    fn backward(&self, item: Item<'_>, scratch: &mut [f64], into: &mut [f64]) {
+        let (work, swaps, lu) = lu_parts(self.0, scratch);
+        for (i, row) in into.chunks_exact_mut(self.0).enumerate() {
+            work.fill(0.0);
+            work[i] = 1.0;
+            solve_lu(self.0, lu, swaps, work);
+            add_scaled(row, item.adjoint[0], work);
+        }
+    }
+
+    fn cost(&self) -> f64 {
+        (self.0 as f64).powi(3)
+    }
+}

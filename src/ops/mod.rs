@@ -1,0 +1,80 @@
+//! Each operation once: its kernel and its adjoint. Constant folding and the tape both call these.
+//!
+//! Invariant: an adjoint of zero contributes nothing, whatever it is multiplied by. That keeps the NaNs of an
+//! untaken branch, or of a mixture component with no weight, out of the gradient.
+
+mod design;
+mod elementwise;
+pub mod functions;
+mod interval;
+pub mod linalg;
+mod map;
+mod scan;
+mod sort;
+mod total;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use design::{Design, Reach, Term};
+pub use interval::Interval;
+pub use map::{MAX_ARITY, Map, Special};
+pub use scan::Pattern;
+pub use sort::Sort;
+pub use total::Total;
+
+use crate::math::Rng;
+
+/// Constant positions in an array.
+pub type Indices = Arc<[u32]>;
+
+/// An operation on one fixed-size item, such as a matrix. The graph applies it to a batch of items.
+pub trait Kernel: Debug + Send + Sync {
+    /// Equal for two kernels only if they compute the same function.
+    fn identity(&self) -> (&'static str, [u64; 3]);
+
+    fn input_len(&self) -> usize;
+
+    fn output_len(&self) -> usize;
+
+    /// Working memory for one item. What `forward` leaves there is still there in `backward`.
+    fn scratch(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64], rng: &mut Rng);
+
+    /// Adds to `into` the adjoint of the input, given that of the output. Draws have none.
+    fn backward(&self, _item: Item<'_>, _scratch: &mut [f64], _into: &mut [f64]) {}
+
+    /// A random kernel is never folded, and its items are never shared.
+    fn is_random(&self) -> bool {
+        false
+    }
+
+    /// Roughly the nanoseconds that one item takes, forward and backward.
+    fn cost(&self) -> f64 {
+        (self.input_len() + self.output_len()) as f64
+    }
+}
+
+/// What a kernel's backward step is given.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub input: &'a [f64],
+    pub output: &'a [f64],
+    pub adjoint: &'a [f64],
+}
+
+/// An identity for a kernel that equals no other.
+pub fn unique_key() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// `adjoint * partial`, but zero whenever the adjoint is.
+#[inline(always)]
+pub fn chain(adjoint: f64, partial: f64) -> f64 {
+    if adjoint == 0.0 { 0.0 } else { adjoint * partial }
+}

@@ -1,0 +1,89 @@
+//! Fused likelihood kernels: a weighted sum of one function of an array, with its slopes, in a single pass.
+//!
+//! `Square` is the heart of a Normal likelihood, `Softplus` of a Bernoulli or Binomial one by logit, and `Exp` of
+//! a Poisson one by log rate.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use crate::math::simd::{self, LANES, load, store, sum_lanes, vectorised};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Total {
+    Identity,
+    Square,
+    Exp,
+    Log,
+    Softplus,
+}
+
+/// Each lane multiplies factors of at most 2, so this many blocks cannot overflow.
+const BLOCKS_PER_LOG: usize = 1000;
+
+impl Total {
+    /// Returns the sum, and leaves its derivative by each element in `slopes`.
+    /// `x` has at least two elements; `weights` has as many, or one for all.
+    pub fn forward(self, x: &[f64], weights: &[f64], slopes: &mut [f64]) -> f64 {
+        vectorised!(simd => match (self, weights) {
+            (Total::Softplus, &[weight]) => softplus_by_products(simd, x, weight, slopes),
+            _ => self.weighted(simd, x, weights, slopes),
+        })
+    }
+
+    #[inline(always)]
+    fn weighted<S: Simd>(self, simd: S, x: &[f64], weights: &[f64], slopes: &mut [f64]) -> f64 {
+        let zero = f64x8::splat(simd, 0.0);
+        let mut total = zero;
+        // `$neutral` pads the last block with a value at which the function is zero.
+        macro_rules! each {
+            ($neutral:expr, |$x:ident| $value_and_slope:expr) => {
+                for start in (0..x.len()).step_by(LANES) {
+                    let ($x, weight) = (load(simd, x, start, $neutral), load(simd, weights, start, 0.0));
+                    let (value, slope) = $value_and_slope;
+                    total = weight.mul_add(value, total);
+                    store(weight * slope, slopes, start);
+                }
+            };
+        }
+        match self {
+            Total::Identity => each!(0.0, |x| (x, zero + 1.0)),
+            Total::Square => each!(0.0, |x| (x * x, x * 2.0)),
+            Total::Exp => each!(f64::NEG_INFINITY, |x| {
+                let value = simd::exp(x);
+                (value, value)
+            }),
+            Total::Log => each!(1.0, |x| (simd::log(x), x.recip())),
+            Total::Softplus => each!(f64::NEG_INFINITY, |x| {
+                let (positive_part, factor, slope) = softplus_parts(x);
+                (positive_part + simd::log_of_normal(factor, zero), slope)
+            }),
+        }
+        sum_lanes(total.to_array())
+    }
+}
+
+/// `softplus(x) = positive part + log(factor)`, and its slope. The positive part carries any NaN.
+#[inline(always)]
+fn softplus_parts<S: Simd>(x: f64x8<S>) -> (f64x8<S>, f64x8<S>, f64x8<S>) {
+    let zero = f64x8::splat(x.simd, 0.0);
+    let small = simd::exp_of_minus_abs(x);
+    let (negative, factor) = (x.simd_lt(0.0), small + 1.0);
+    (negative.select(zero, x), factor, negative.select(small, zero + 1.0) / factor)
+}
+
+/// With one weight for all, the logarithms of many rows are taken at once, of their product.
+#[inline(always)]
+fn softplus_by_products<S: Simd>(simd: S, x: &[f64], weight: f64, slopes: &mut [f64]) -> f64 {
+    let zero = f64x8::splat(simd, 0.0);
+    let mut total = zero;
+    for first in (0..x.len()).step_by(LANES * BLOCKS_PER_LOG) {
+        let mut product = zero + 1.0;
+        for start in (first..x.len().min(first + LANES * BLOCKS_PER_LOG)).step_by(LANES) {
+            let (positive_part, factor, slope) = softplus_parts(load(simd, x, start, f64::NEG_INFINITY));
+            total += positive_part;
+            product *= factor;
+            store(slope * weight, slopes, start);
+        }
+        total += simd::log_of_normal(product, zero);
+    }
+    weight * sum_lanes(total.to_array())
+}
