@@ -3,23 +3,53 @@
 use super::LogDensity;
 use super::adapt::warm_up;
 use super::counted::Counted;
+use super::hmc::Hmc;
 use super::kernel::{Kernel, Transition};
 use super::nuts::Nuts;
 use crate::math::Rng;
 
+/// The kernel that makes the draws. Whichever it is, warm-up learns the metric by NUTS.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Algorithm {
+    #[default]
+    Nuts,
+    /// Trajectories of a fixed, jittered length.
+    Hmc,
+    /// Preconditioned Metropolis-adjusted Langevin.
+    Mala,
+}
+
+impl Algorithm {
+    pub fn default_target_accept(self) -> f64 {
+        match self {
+            Self::Nuts | Self::Hmc => 0.8,
+            Self::Mala => 0.574,
+        }
+    }
+
+    fn kernel(self, dim: usize, max_depth: u32) -> Box<dyn Kernel> {
+        match self {
+            Self::Nuts => Box::new(Nuts::new(dim, max_depth)),
+            Self::Hmc => Box::new(Hmc::new(dim)),
+            Self::Mala => Box::new(Hmc::langevin(dim)),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
+    pub algorithm: Algorithm,
     pub draws: usize,
     /// `None` warms up only for as long as the metric needs.
     pub warmup: Option<usize>,
-    /// Warm-up aims higher than this where trajectories come close to diverging.
-    pub target_accept: f64,
+    /// `None` is the algorithm's default. Warm-up aims higher where trajectories come close to diverging.
+    pub target_accept: Option<f64>,
     pub max_depth: u32,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { draws: 1000, warmup: None, target_accept: 0.8, max_depth: 10 }
+        Self { algorithm: Algorithm::Nuts, draws: 1000, warmup: None, target_accept: None, max_depth: 10 }
     }
 }
 
@@ -41,7 +71,7 @@ pub enum Phase {
     Sampling,
 }
 
-/// Samples by NUTS. Asks `keep_going` before each transition, and returns the draws so far if it says no.
+/// Asks `keep_going` before each transition, and returns the draws so far if it says no.
 ///
 /// A `start` of zero density, which [`super::find_start`] never returns, gives no draws.
 pub fn sample_chain(
@@ -51,8 +81,8 @@ pub fn sample_chain(
     settings: &Settings,
     keep_going: &mut dyn FnMut(Phase) -> bool,
 ) -> Chain {
-    let mut kernel = Nuts::new(start.len(), settings.max_depth);
-    run(&mut kernel, &mut Counted::new(target), rng, start, settings, keep_going)
+    let mut kernel = settings.algorithm.kernel(start.len(), settings.max_depth);
+    run(kernel.as_mut(), &mut Counted::new(target), rng, start, settings, keep_going)
 }
 
 fn run(

@@ -9,6 +9,10 @@ use super::lanes::{Block, add_scaled, inner, zeros};
 use super::metric::Metric;
 use crate::math::Rng;
 
+pub const DIVERGENT_ENERGY_ERROR: f64 = 1000.0;
+/// Keeps step counts within `u32`.
+pub const DEEPEST_TREE: u32 = 30;
+
 /// The statistics of one transition.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Transition {
@@ -18,7 +22,7 @@ pub struct Transition {
     /// The mean Metropolis acceptance probability along the trajectory.
     pub acceptance: f64,
     pub step_size: f64,
-    /// Completed doublings of the trajectory.
+    /// Completed doublings of the trajectory; zero except under NUTS.
     pub depth: u32,
     /// Leapfrog steps, at one gradient each.
     pub steps: u32,
@@ -32,6 +36,8 @@ pub struct Tuning {
     pub step_size: f64,
     /// A trajectory takes fewer than `2^max_depth` steps.
     pub max_depth: u32,
+    /// The mean integration time, for a kernel that does not choose its own.
+    pub duration: f64,
 }
 
 /// A Markov transition that leaves the target invariant for any fixed tuning.

@@ -4,6 +4,7 @@ mod adapt;
 mod chain;
 mod counted;
 mod hessian;
+mod hmc;
 mod kernel;
 mod lanes;
 mod lbfgs;
@@ -13,7 +14,7 @@ mod nuts;
 mod optimise;
 mod start;
 
-pub use chain::{Chain, Phase, Settings, sample_chain};
+pub use chain::{Algorithm, Chain, Phase, Settings, sample_chain};
 pub use hessian::negative_hessian;
 pub use kernel::Transition;
 pub use optimise::{Mode, maximise};

@@ -9,13 +9,10 @@ use fearless_simd::{Level, dispatch, f64x4, prelude::*};
 use rand::RngExt;
 
 use super::counted::{Counted, Point};
-use super::kernel::{Kernel, Particle, Transition, Tuning};
+use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Kernel, Particle, Transition, Tuning};
 use super::lanes::{Block, load, sum, zeros};
 use crate::math::Rng;
 
-const DIVERGENT_ENERGY_ERROR: f64 = 1000.0;
-/// Keeps step counts within `u32`.
-const DEEPEST_TREE: u32 = 30;
 /// Weights are kept as plain numbers, and rescaled before they pass the exponential of this.
 const LARGEST_LOG_WEIGHT: f64 = 300.0;
 

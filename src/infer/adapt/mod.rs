@@ -6,13 +6,16 @@ mod approach;
 mod estimate;
 mod step_size;
 
+use std::f64::consts::FRAC_PI_2;
+
 use self::approach::approach;
 use self::estimate::Sample;
 use self::step_size::StepSize;
-use super::chain::Settings;
+use super::chain::{Algorithm, Settings};
 use super::counted::{Counted, Point};
 use super::kernel::{Kernel, Tuning};
 use super::metric::Metric;
+use super::nuts::Nuts;
 use crate::math::Rng;
 
 /// The most transitions when the caller leaves the length open.
@@ -28,6 +31,10 @@ const RECENTRING_POINTS: usize = 8;
 /// Transitions that tune only the step size, for a near-Gaussian target and for any other.
 const SHORT_FINISH: usize = 40;
 const LONG_FINISH: usize = 100;
+/// A kernel that accepts or rejects one point gives a noisier signal, so it tunes for longer.
+const METROPOLIS_FINISH: usize = 300;
+/// The transitions over which the length of trajectories is averaged.
+const DURATION_MEMORY: f64 = 20.0;
 const NEAR_GAUSSIAN: f64 = 0.05;
 
 /// Returns the transitions made, then the state and tuning to sample with unless warm-up could not finish.
@@ -45,20 +52,22 @@ pub fn warm_up(
     let approach = approach(target, rng, start);
     let metric = approach.factor.as_ref().map_or_else(|| gradient_metric(&approach.point), Metric::dense);
     let total = settings.warmup.unwrap_or(LONGEST_WARMUP);
+    let mut explorer = Nuts::new(approach.point.position.len(), settings.max_depth);
+    let explorer_accept = settings.target_accept.filter(|_| settings.algorithm == Algorithm::Nuts);
     let mut warmup = Warmup {
-        kernel,
+        kernel: &mut explorer,
         target,
         rng,
         keep_going,
         settings,
         state: approach.point,
-        tuning: Tuning { metric, step_size: 1.0, max_depth: settings.max_depth },
-        step_size: StepSize::new(settings.target_accept),
+        tuning: Tuning { metric, step_size: 1.0, max_depth: settings.max_depth, duration: FRAC_PI_2 },
+        step_size: StepSize::new(explorer_accept.unwrap_or(Algorithm::Nuts.default_target_accept())),
         history: Vec::new(),
         done: 0,
         metric_deadline: total - (total / 4).clamp(total.min(15), LONG_FINISH),
     };
-    let finished = warmup.run(approach.factor.is_some());
+    let finished = warmup.run(kernel, approach.factor.is_some());
     warmup.tuning.step_size = warmup.step_size.value;
     (warmup.done, finished.map(|()| (warmup.state, warmup.tuning)))
 }
@@ -79,8 +88,8 @@ struct Warmup<'a, 'target> {
     metric_deadline: usize,
 }
 
-impl Warmup<'_, '_> {
-    fn run(&mut self, starts_in_typical_set: bool) -> Option<()> {
+impl<'a> Warmup<'a, '_> {
+    fn run(&mut self, kernel: &'a mut dyn Kernel, starts_in_typical_set: bool) -> Option<()> {
         self.restart_step_size();
         if !starts_in_typical_set {
             self.tuning.max_depth = self.settings.max_depth.min(SHALLOW_DEPTH);
@@ -89,7 +98,14 @@ impl Warmup<'_, '_> {
                 self.recentre()?;
             }
         }
-        let finish = self.learn_metric()?;
+        let mut finish = self.learn_metric()?;
+        self.kernel = kernel;
+        if self.settings.algorithm != Algorithm::Nuts {
+            let accept = self.settings.target_accept.unwrap_or(self.settings.algorithm.default_target_accept());
+            self.step_size = StepSize::new(accept);
+            self.restart_step_size();
+            finish = METROPOLIS_FINISH;
+        }
         self.tuning.max_depth = self.settings.max_depth;
         self.advance(self.settings.warmup.map_or(finish, |total| total - self.done))
     }
@@ -189,6 +205,11 @@ impl Warmup<'_, '_> {
             self.tuning.step_size = self.step_size.value;
             let transition = self.kernel.step(self.target, self.rng, &self.tuning, &mut self.state);
             self.step_size.update(transition.acceptance, self.kernel.worst_energy_error());
+            if transition.depth > 0 {
+                // NUTS runs on to about twice the time that takes a Gaussian to an independent point.
+                let duration = 0.5 * f64::from(transition.steps) * transition.step_size;
+                self.tuning.duration += (duration - self.tuning.duration) / DURATION_MEMORY;
+            }
             self.history.push(self.state.clone());
             self.done += 1;
         }

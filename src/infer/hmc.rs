@@ -1,0 +1,78 @@
+//! Kernels that run a trajectory of a length chosen in advance, then accept or reject its end.
+//!
+//! With one leapfrog step this is exactly preconditioned Metropolis-adjusted Langevin.
+
+use fearless_simd::Simd;
+use rand::RngExt;
+
+use super::counted::{Counted, Point};
+use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Kernel, Particle, Transition, Tuning};
+use crate::math::Rng;
+use crate::math::simd::vectorised;
+
+pub struct Hmc {
+    particle: Particle,
+    single_step: bool,
+    worst_energy_error: f64,
+}
+
+impl Hmc {
+    pub fn new(dim: usize) -> Self {
+        Self { particle: Particle::new(dim), single_step: false, worst_energy_error: 0.0 }
+    }
+
+    pub fn langevin(dim: usize) -> Self {
+        Self { single_step: true, ..Self::new(dim) }
+    }
+
+    #[inline(always)]
+    fn propose<S: Simd>(
+        &mut self,
+        simd: S,
+        target: &mut Counted,
+        rng: &mut Rng,
+        tuning: &Tuning,
+        state: &mut Point,
+    ) -> Transition {
+        // Jitter breaks resonance with the target's periods. It ignores the state, so balance holds.
+        let step = tuning.step_size * rng.random_range(0.7..1.3);
+        let wanted = if self.single_step { 1.0 } else { tuning.duration * rng.random_range(0.4..1.6) / step };
+        let (wanted, allowed) = (wanted.round() as u32, (1 << tuning.max_depth.clamp(1, DEEPEST_TREE)) - 1);
+
+        self.particle.launch(simd, rng, &tuning.metric, state);
+        let initial_energy = self.particle.energy(simd);
+        let (mut energy_error, mut steps) = (0.0, 0);
+        self.worst_energy_error = 0.0;
+        while steps < wanted.clamp(1, allowed) && energy_error <= DIVERGENT_ENERGY_ERROR {
+            self.particle.leapfrog(simd, target, &tuning.metric, step);
+            steps += 1;
+            energy_error = self.particle.energy(simd) - initial_energy;
+            self.worst_energy_error = self.worst_energy_error.max(energy_error);
+        }
+        let acceptance = if energy_error <= DIVERGENT_ENERGY_ERROR { (-energy_error).exp().min(1.0) } else { 0.0 };
+        let accepted = rng.random::<f64>() < acceptance;
+        if accepted {
+            self.particle.store(state);
+        }
+        Transition {
+            log_density: state.log_density,
+            energy: initial_energy + if accepted { energy_error } else { 0.0 },
+            acceptance,
+            step_size: tuning.step_size,
+            depth: 0,
+            steps,
+            divergent: !self.single_step && energy_error > DIVERGENT_ENERGY_ERROR,
+            hit_max_depth: wanted > allowed,
+        }
+    }
+}
+
+impl Kernel for Hmc {
+    fn step(&mut self, target: &mut Counted, rng: &mut Rng, tuning: &Tuning, state: &mut Point) -> Transition {
+        vectorised!(simd => self.propose(simd, target, rng, tuning, state))
+    }
+
+    fn worst_energy_error(&self) -> f64 {
+        self.worst_energy_error
+    }
+}
