@@ -18,23 +18,46 @@ pub struct Statement {
 #[derive(Debug, Clone, PartialEq)]
 pub enum StatementKind {
     /// `data a, b as c from "file"`, or `data a = default`.
-    Data { inputs: Vec<Input>, file: Option<Name> },
+    Data {
+        inputs: Vec<Input>,
+        file: Option<Name>,
+    },
     /// `target = value`; `reported` when it starts with `query`.
-    Define { target: Target, value: Expr, reported: bool },
+    Define {
+        target: Target,
+        value: Expr,
+        reported: bool,
+    },
     /// `target ~ distribution`
-    Draw { target: Target, distribution: Expr },
+    Draw {
+        target: Target,
+        distribution: Expr,
+    },
     /// `observe value ~ distribution`. Only `value` may hold [`Index::Bind`].
-    Observe { value: Expr, distribution: Expr },
+    Observe {
+        value: Expr,
+        distribution: Expr,
+    },
     /// `observe condition`
     Condition(Expr),
     /// `factor value`; `observed` when it starts with `observe`.
-    Factor { value: Expr, observed: bool },
+    Factor {
+        value: Expr,
+        observed: bool,
+    },
     /// `query value`, without a name.
     Query(Expr),
     Function(Function),
-    For { binders: Vec<Binder>, body: Vec<Statement> },
+    For {
+        binders: Vec<Binder>,
+        body: Vec<Statement>,
+    },
     /// `else if` is an `If` alone in `otherwise`.
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
     Return(Expr),
     /// A bare expression: a question in a session, and a mistake in a file.
     Expr(Expr),
@@ -89,7 +112,10 @@ pub struct Expr {
 #[derive(Debug, Clone, PartialEq)]
 pub enum ExprKind {
     /// `log` is the natural logarithm of the literal, right even where `value` underflows or overflows.
-    Number { value: f64, log: f64 },
+    Number {
+        value: f64,
+        log: f64,
+    },
     Bool(bool),
     Missing,
     Text(String),

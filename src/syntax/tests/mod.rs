@@ -1,0 +1,5 @@
+//! Tests of the parser as a whole: text in, a tree or messages out.
+
+mod limits;
+mod messages;
+mod trees;
