@@ -1,1 +1,152 @@
 //! Data files to arrays that remember their file, row and column.
+//!
+//! Invariant: a column that is returned has one reading. Whatever could be read in two ways is an error.
+//! Diagnostics carry no span, since the place at fault is in the file and not in the model.
+
+mod cell;
+mod gather;
+mod json;
+mod labels;
+mod layout;
+mod origin;
+mod rows;
+mod table;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Result, nearest};
+use json::Json;
+pub use origin::Origin;
+use rows::Input;
+use table::Table;
+
+/// The size of the largest file that is held in memory whole: JSON, or anything from a pipe.
+pub const MAX_HELD_BYTES: u64 = 256 << 20;
+
+/// One named array of a file.
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Row-major. NaN is a missing value, and text is its position in `labels`, from 0.
+    pub values: Arc<Vec<f64>>,
+    /// Empty for a JSON scalar.
+    pub shape: Vec<usize>,
+    pub kind: Kind,
+    /// The distinct texts, sorted.
+    pub labels: Vec<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Number,
+    Bool,
+    Text,
+}
+
+/// A table or a JSON object whose names are known. Its values are judged only when they are asked for.
+#[derive(Debug)]
+pub struct DataFile {
+    name: Arc<str>,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Table(Table),
+    Json(Json),
+}
+
+impl DataFile {
+    pub fn open(path: &Path) -> Result<DataFile> {
+        let failed = |error| unreadable(&path.display().to_string(), &error);
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        let file = File::open(path).map_err(failed)?;
+        if file.metadata().map_err(failed)?.is_file() && has_extension(&name, &["csv", "tsv", "tab", "txt"]) {
+            return Self::table(&name, Input::File(path.to_owned()));
+        }
+        let mut bytes = Vec::new();
+        file.take(MAX_HELD_BYTES + 1).read_to_end(&mut bytes).map_err(failed)?;
+        if bytes.len() as u64 > MAX_HELD_BYTES {
+            return Err(Diagnostic::error(format!("{name} is too large: the limit is {} MB", MAX_HELD_BYTES >> 20))
+                .help("save it as a .csv or .tsv file, which is read a row at a time"));
+        }
+        Self::from_text(&name, String::from_utf8(bytes).map_err(|_| not_utf8(&name))?)
+    }
+
+    /// The extension of `name` gives the format. Without a known one, a text that opens with `{` is JSON.
+    pub fn from_text(name: &str, text: String) -> Result<DataFile> {
+        let body = text.trim_start_matches('\u{feff}');
+        let opens_object = body.trim_start().starts_with('{') && !has_extension(name, &["csv", "tsv"]);
+        if opens_object || has_extension(name, &["json"]) {
+            return Ok(Self { name: name.into(), content: Content::Json(Json::parse(name, body)?) });
+        }
+        Self::table(name, Input::Text(text))
+    }
+
+    fn table(name: &str, input: Input) -> Result<DataFile> {
+        Ok(Self { name: name.into(), content: Content::Table(Table::open(name, input)?) })
+    }
+
+    /// What messages call the file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The names of the arrays, in the file's order.
+    pub fn names(&self) -> Vec<String> {
+        match &self.content {
+            Content::Table(table) => table.names(),
+            Content::Json(json) => json.names(),
+        }
+    }
+
+    /// One result for each of `names`, all read together.
+    pub fn columns(&self, names: &[&str]) -> Vec<Result<Column>> {
+        match &self.content {
+            Content::Table(table) => table.columns(&self.name, names),
+            Content::Json(json) => names.iter().map(|name| json.column(&self.name, name)).collect(),
+        }
+    }
+}
+
+fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    Path::new(name).extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+fn unreadable(file: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(match error.kind() {
+        io::ErrorKind::NotFound => format!("cannot read {file}: there is no such file"),
+        kind => format!("cannot read {file}: {kind}"),
+    })
+}
+
+fn not_utf8(place: &str) -> Diagnostic {
+    Diagnostic::error(format!("{place} is not UTF-8 text"))
+        .help("save it again as UTF-8; in a spreadsheet, choose the format \"CSV UTF-8\"")
+}
+
+/// `noun` is what the format calls an array.
+fn absent(file: &str, noun: &str, name: &str, known: &[String]) -> Diagnostic {
+    const LISTED: usize = 12;
+    let mut list = known.iter().take(LISTED).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+    if known.len() > LISTED {
+        list += &format!(" and {} more", known.len() - LISTED);
+    }
+    let help = match nearest(name, known.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean {}? The file has {list}", quoted(near)),
+        None if known.is_empty() => "the file has no names at all".to_owned(),
+        None => format!("the file has {list}"),
+    };
+    Diagnostic::error(format!("{file} has no {noun} {}", quoted(name))).help(help)
+}
+
+/// Text from a file as a message shows it: in backticks, short, and with control characters spelled out.
+fn quoted(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    let shown: String = text.chars().take(SHOWN).map(spell).collect();
+    format!("`{shown}{}`", if text.chars().nth(SHOWN).is_some() { "…" } else { "" })
+}

@@ -1,0 +1,72 @@
+//! Where each element of a column stands in its file.
+
+use std::sync::Arc;
+
+use super::quoted;
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    file: Arc<str>,
+    name: Arc<str>,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Table(Arc<Lines>),
+    Array(Arc<[usize]>),
+}
+
+impl Origin {
+    pub(super) fn table(file: &Arc<str>, name: &str, lines: &Arc<Lines>) -> Self {
+        Self { file: file.clone(), name: name.into(), place: Place::Table(lines.clone()) }
+    }
+
+    pub(super) fn array(file: &Arc<str>, name: &str, shape: &[usize]) -> Self {
+        Self { file: file.clone(), name: name.into(), place: Place::Array(shape.into()) }
+    }
+
+    /// The place of `values[element]`. Rows are counted as a model indexes them, and lines as an editor shows them.
+    pub fn describe(&self, element: usize) -> String {
+        match &self.place {
+            Place::Table(lines) => {
+                format!("{}, column {}", row(&self.file, element, lines.line(element)), quoted(&self.name))
+            }
+            Place::Array(shape) => format!("{}, {}", self.file, subscripted(&self.name, shape, element)),
+        }
+    }
+}
+
+pub(super) fn row(file: &str, element: usize, line: u64) -> String {
+    format!("{file}, row {} (line {line})", element + 1)
+}
+
+/// Such as `` `X[2, 1]` ``.
+pub(super) fn subscripted(name: &str, shape: &[usize], mut element: usize) -> String {
+    let mut indices = Vec::new();
+    for length in shape.iter().rev().map(|&length| length.max(1)) {
+        indices.insert(0, (element % length + 1).to_string());
+        element /= length;
+    }
+    if shape.is_empty() { quoted(name) } else { quoted(&format!("{name}[{}]", indices.join(", "))) }
+}
+
+/// The line of each row, held as runs of consecutive lines so that a clean table costs nothing.
+#[derive(Debug, Default)]
+pub(super) struct Lines {
+    runs: Vec<(usize, u64)>,
+}
+
+impl Lines {
+    /// Rows must come in order.
+    pub fn note(&mut self, row: usize, line: u64) {
+        if self.runs.last().is_none_or(|&(first, start)| start + (row - first) as u64 != line) {
+            self.runs.push((row, line));
+        }
+    }
+
+    fn line(&self, row: usize) -> u64 {
+        let begun = &self.runs[..self.runs.partition_point(|&(first, _)| first <= row)];
+        begun.last().map_or(0, |&(first, start)| start + (row - first) as u64)
+    }
+}

@@ -1,0 +1,150 @@
+//! The columns of a CSV or TSV file, read a row at a time.
+
+use std::sync::Arc;
+
+use csv::StringRecord;
+
+use super::cell::Cell;
+use super::gather::Gather;
+use super::layout::Layout;
+use super::origin::{self, Lines};
+use super::rows::{Input, Rows};
+use super::{Column, Origin, absent, quoted};
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(Debug)]
+pub struct Table {
+    input: Input,
+    layout: Layout,
+}
+
+impl Table {
+    pub fn open(file: &str, input: Input) -> Result<Table> {
+        Ok(Table { layout: Layout::find(file, &input)?, input })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.layout.header.iter().filter(|name| !name.is_empty()).cloned().collect()
+    }
+
+    pub fn columns(&self, file: &Arc<str>, names: &[&str]) -> Vec<Result<Column>> {
+        let positions: Vec<_> = names.iter().map(|name| self.position(file, name)).collect();
+        let mut wanted: Vec<usize> = positions.iter().flatten().copied().collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let columns = self.read(file, &wanted).unwrap_or_else(|error| vec![Err(error); wanted.len()]);
+        let column_at = |position| columns[wanted.partition_point(|&other| other < position)].clone();
+        positions.into_iter().map(|position| position.and_then(column_at)).collect()
+    }
+
+    fn position(&self, file: &str, name: &str) -> Result<usize> {
+        let mut found = self.layout.header.iter().enumerate().filter(|(_, own)| !own.is_empty() && *own == name.trim());
+        match (found.next(), found.next()) {
+            (Some((position, _)), None) => Ok(position),
+            (Some((first, _)), Some((second, _))) => {
+                let message = format!("{file} has {} twice, as columns {} and {}", quoted(name), first + 1, second + 1);
+                Err(Diagnostic::error(message).help("rename one of them"))
+            }
+            _ => Err(self.absent(file, name)),
+        }
+    }
+
+    fn absent(&self, file: &str, name: &str) -> Diagnostic {
+        let names = self.names();
+        let mut error = absent(file, "column", name, &names);
+        let line = self.layout.header_line;
+        let remark = match names.as_slice() {
+            _ if names.iter().all(|name| Cell::read(name) != Cell::Word) => {
+                format!(". Line {line} looks like data: put a row of column names above it")
+            }
+            [only] if only.contains(name) => ". Cells must be separated by commas, semicolons or tabs".to_owned(),
+            _ if self.layout.has_title => {
+                format!(". Line {line} was taken as the header, and what is above it as a title")
+            }
+            _ => String::new(),
+        };
+        error.help = error.help.map(|help| help + &remark);
+        error
+    }
+
+    /// The outer error is one that spoils every column.
+    fn read(&self, file: &Arc<str>, positions: &[usize]) -> Result<Vec<Result<Column>>> {
+        let mut columns: Vec<_> = positions.iter().map(|&position| (position, Gather::default())).collect();
+        let (rows, lines) = self.scan(file, columns.iter_mut().collect())?;
+        let mut again = Vec::new();
+        for column in &mut columns {
+            if let Some(reading) = column.1.second_reading() {
+                column.1 = Gather::new(reading);
+                again.push(column);
+            }
+        }
+        if !again.is_empty() && self.scan(file, again)?.0 != rows {
+            return Err(changed(file));
+        }
+        let lines = Arc::new(lines);
+        let finish = |(position, gather): (usize, Gather)| {
+            gather.finish(&self.layout, Origin::table(file, &self.layout.header[position], &lines))
+        };
+        Ok(columns.into_iter().map(finish).collect())
+    }
+
+    /// Gives each column its cells. Returns the number of rows, and their lines.
+    fn scan(&self, file: &str, mut columns: Vec<&mut (usize, Gather)>) -> Result<(usize, Lines)> {
+        let (mut row, mut lines) = (0, Lines::default());
+        if columns.is_empty() {
+            return Ok((row, lines));
+        }
+        let header = &self.layout.header;
+        let named = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let mut rows = self.below_header(file)?;
+        while let Some((line, record)) = rows.read()? {
+            // In a table of one column, `""` is how a missing value is told from an empty line.
+            let is_quoted_gap = header.len() == 1 && record.len() == 1 && record[0].is_empty();
+            if !is_quoted_gap && record.iter().all(|cell| cell.trim().is_empty()) {
+                continue;
+            }
+            let overflows = || record.iter().skip(header.len()).any(|cell| !cell.trim().is_empty());
+            if record.len() < named || (record.len() > header.len() && overflows()) {
+                return Err(self.ragged(&origin::row(file, row, line), record));
+            }
+            for (position, gather) in &mut columns {
+                gather.push(record[*position].trim());
+            }
+            lines.note(row, line);
+            row += 1;
+        }
+        Ok((row, lines))
+    }
+
+    fn below_header<'a>(&'a self, file: &'a str) -> Result<Rows<'a>> {
+        let mut rows = Rows::new(file, &self.input, self.layout.delimiter, true)?;
+        while let Some((line, record)) = rows.read()? {
+            if line == self.layout.header_line {
+                let names: Vec<String> = record.iter().map(|name| name.trim().replace('\n', " ")).collect();
+                return if self.layout.header.ends_with(&names) { Ok(rows) } else { Err(changed(file)) };
+            }
+        }
+        Err(changed(file))
+    }
+
+    fn ragged(&self, place: &str, record: &StringRecord) -> Diagnostic {
+        let (found, expected) = (record.len(), self.layout.header.len());
+        let text = record.iter().collect::<Vec<_>>().join(&char::from(self.layout.delimiter).to_string());
+        let help = match self.layout.delimiter {
+            _ if found < expected => {
+                "give the row a cell for each column, with `NA` for a gap; or remove it, if it is a note"
+            }
+            b',' => {
+                "a cell that holds a comma, even a decimal comma, needs double quotes; and each column needs a name"
+            }
+            _ => "remove the extra cells, or give each column a name",
+        };
+        let cells = if found == 1 { "cell" } else { "cells" };
+        Diagnostic::error(format!("{place} has {found} {cells}, but the header has {expected}: {}", quoted(&text)))
+            .help(help)
+    }
+}
+
+fn changed(file: &str) -> Diagnostic {
+    Diagnostic::error(format!("{file} changed while it was being read")).help("try again")
+}
