@@ -1,0 +1,48 @@
+//! The standard normal distribution function, its logarithm and their inverses.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, SQRT_2};
+
+use super::elementary::polynomial;
+use super::gamma::LOG_SQRT_TAU;
+
+/// Below this, the asymptotic series is exact to rounding.
+const FAR: f64 = -25.0;
+
+pub fn normal_cdf(z: f64) -> f64 {
+    0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
+}
+
+/// The density over the distribution function, far below zero.
+fn far_slope(z: f64) -> f64 {
+    -z / polynomial(&[1.0, -1.0, 3.0, -15.0, 105.0, -945.0, 10_395.0, -135_135.0], 1.0 / (z * z))
+}
+
+pub fn log_normal_cdf(z: f64) -> f64 {
+    if z > 0.0 {
+        (-normal_cdf(-z)).ln_1p()
+    } else if z > FAR {
+        normal_cdf(z).ln()
+    } else {
+        -0.5 * z * z - LOG_SQRT_TAU - far_slope(z).ln()
+    }
+}
+
+pub fn log_normal_cdf_slope(z: f64) -> f64 {
+    if z > FAR { (-0.5 * z * z - LOG_SQRT_TAU).exp() / normal_cdf(z) } else { far_slope(z) }
+}
+
+pub fn normal_quantile(p: f64) -> f64 {
+    if (0.0..=1.0).contains(&p) { 0.0 - SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p) } else { f64::NAN }
+}
+
+/// The inverse of `log_normal_cdf`.
+pub fn normal_quantile_of_log(log_p: f64) -> f64 {
+    if log_p > -LN_2 {
+        return -normal_quantile(-log_p.exp_m1());
+    }
+    if log_p > -700.0 || !log_p.is_finite() {
+        return normal_quantile(log_p.exp());
+    }
+    // Each pass gains a factor of z^2, which is over 1000 here.
+    (0..6).fold(FAR, |z, _| -SQRT_2 * (-log_p - LOG_SQRT_TAU - far_slope(z).ln()).sqrt())
+}

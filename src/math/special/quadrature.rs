@@ -1,0 +1,47 @@
+//! Gauss-Legendre quadrature, for tails whose series converge too slowly.
+
+use std::f64::consts::PI;
+use std::sync::LazyLock;
+
+const POINTS: usize = 28;
+
+/// An integrand whose logarithm has fallen by this much has nothing left to add.
+pub const NEGLIGIBLE: f64 = 38.0;
+
+/// The nodes and weights on the interval from 0 to 1.
+static RULE: LazyLock<[(f64, f64); POINTS]> = LazyLock::new(|| {
+    std::array::from_fn(|i| {
+        let guess = (PI * (i as f64 + 0.75) / (POINTS as f64 + 0.5)).cos();
+        let root = (0..6).fold(guess, |x, _| {
+            let (value, slope) = legendre(x);
+            x - value / slope
+        });
+        (0.5 * (1.0 - root), 1.0 / ((1.0 - root * root) * legendre(root).1.powi(2)))
+    })
+});
+
+/// The Legendre polynomial of degree `POINTS`, and its slope.
+fn legendre(x: f64) -> (f64, f64) {
+    let (previous, value) = (1..POINTS).fold((1.0, x), |(previous, value), degree| {
+        let n = degree as f64;
+        (value, ((2.0 * n + 1.0) * x * value - n * previous) / (n + 1.0))
+    });
+    (value, POINTS as f64 * (previous - x * value) / (1.0 - x * x))
+}
+
+/// The points and weights for the interval from `start` to `start + width`.
+pub fn nodes(start: f64, width: f64) -> impl Iterator<Item = (f64, f64)> {
+    RULE.iter().map(move |&(node, weight)| (start + node * width, weight * width.abs()))
+}
+
+/// Where a concave `exponent`, which leaves zero like `-fall * s - (bend * s)^2 / 2`, has become negligible.
+pub fn reach(fall: f64, bend: f64, exponent: impl Fn(f64) -> f64) -> f64 {
+    let mut span = NEGLIGIBLE / (0.5 * fall + (0.5 * fall).hypot(bend * (0.5 * NEGLIGIBLE).sqrt()));
+    for _ in 0..20 {
+        if exponent(span) < 2.0 - NEGLIGIBLE {
+            break;
+        }
+        span *= 1.1;
+    }
+    span
+}

@@ -1,0 +1,83 @@
+//! The log distribution function of the skew normal, as an integral over its shape.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
+
+use super::gamma::LOG_SQRT_TAU;
+use super::quadrature::{NEGLIGIBLE, nodes};
+use super::{log_normal_cdf, log_normal_cdf_slope, log1m_exp};
+
+pub fn log_skew_normal_cdf(z: f64, shape: f64) -> f64 {
+    if z.is_nan() || !shape.is_finite() {
+        return f64::NAN;
+    }
+    if z.is_infinite() {
+        return z.min(0.0);
+    }
+    // The four quadrants are reflections of the one in which the tail is thinnest.
+    let (depth, lean) = (z.abs(), shape.abs());
+    let thin = log_peak(depth, lean) + thin_ratio(depth, lean).ln();
+    if shape >= 0.0 && z <= 0.0 {
+        return thin;
+    }
+    if shape < 0.0 && z > 0.0 {
+        return log1m_exp(thin);
+    }
+    let both = LN_2 + log_normal_cdf(-depth);
+    let thick = if both == f64::NEG_INFINITY { both } else { both + log1m_exp(thin - both) };
+    if shape < 0.0 && thick < -0.1 {
+        thick
+    } else if shape >= 0.0 && thick < -0.1 {
+        log1m_exp(thick)
+    } else {
+        let rest = libm::erf(depth * FRAC_1_SQRT_2) + thin.exp();
+        if shape < 0.0 { (-rest).ln_1p() } else { rest.ln() }
+    }
+}
+
+/// By `z` and by `shape`.
+pub fn log_skew_normal_cdf_gradient(z: f64, shape: f64) -> [f64; 2] {
+    if z.is_infinite() && shape.is_finite() {
+        return [0.0; 2];
+    }
+    if z <= 0.0 && shape >= 0.0 && shape.is_finite() {
+        // The exponentials cancel exactly here, however far out.
+        let ratio = thin_ratio(-z, shape);
+        return [(1.0 + shape * shape) / (ratio * log_normal_cdf_slope(shape * z)), -1.0 / ratio];
+    }
+    let log_cdf = log_skew_normal_cdf(z, shape);
+    let log_tilt = LN_2 + log_normal_cdf(shape * z);
+    let by_z = if z < 0.0 && shape * z > 10.0 {
+        log_normal_cdf_slope(z)
+    } else {
+        (log_tilt - 0.5 * z * z - LOG_SQRT_TAU - log_cdf).exp()
+    };
+    [by_z, if log_cdf == f64::NEG_INFINITY { 0.0 } else { -(log_peak(z, shape) - log_cdf).exp() }]
+}
+
+/// The log of the rate at which the distribution function falls as the shape grows.
+fn log_peak(z: f64, shape: f64) -> f64 {
+    let stretch = shape.hypot(1.0);
+    -0.5 * (z * stretch).powi(2) - PI.ln() - 2.0 * stretch.ln()
+}
+
+/// The integral of that rate from `lean` to infinity, where no mass is left below zero, over the rate at `lean`.
+fn thin_ratio(depth: f64, lean: f64) -> f64 {
+    let stretch = lean.hypot(1.0);
+    // Distances from `lean` are in units of `stretch`, so that nothing overflows.
+    let (sine, scale) = (lean / stretch, depth * stretch);
+    if scale < 1e-17 {
+        return stretch * (stretch * 1f64.atan2(lean));
+    }
+    let root = (2.0 * NEGLIGIBLE).sqrt() / scale;
+    let end = root * (root / (sine + sine.hypot(root))).min(1.0);
+    let (mut start, mut sum) = (0.0, 0.0);
+    while start < end {
+        let next = end.min(5.0 * start + 2.0);
+        for (s, weight) in nodes(start, next - start) {
+            let growth = s * (s + 2.0 * sine);
+            sum += weight * (-0.5 * scale * (scale * growth)).exp() / (1.0 + growth);
+        }
+        start = next;
+    }
+    stretch * sum
+}
