@@ -12,4 +12,6 @@ pub mod syntax;
 
 pub mod data;
 
+pub mod ops;
+
 pub mod infer;

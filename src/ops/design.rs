@@ -51,7 +51,10 @@ impl Design {
 
     pub fn select_rows(&self, rows: &[u32]) -> Design {
         let terms = self.terms.iter().map(|term| Term {
-            coefficients: term.coefficients.as_ref().map(|all| Arc::new(rows.iter().map(|&r| all[r as usize]).collect())),
+            coefficients: term
+                .coefficients
+                .as_ref()
+                .map(|all| Arc::new(rows.iter().map(|&r| all[r as usize]).collect())),
             reach: match &term.reach {
                 Reach::One(element) => Reach::One(*element),
                 Reach::Each(all) => Reach::Each(rows.iter().map(|&row| all[row as usize]).collect()),

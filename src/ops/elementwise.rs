@@ -27,7 +27,8 @@ impl Map {
 
     /// Adds the adjoint of argument `which` to `into`.
     pub fn backward(self, arguments: Arguments<'_>, out: &[f64], adjoint: &[f64], which: usize, into: &mut [f64]) {
-        if out.len() < SHORT || !vectorised!(simd => backward_lanes(simd, (self, which), &arguments, out, adjoint, into))
+        if out.len() < SHORT
+            || !vectorised!(simd => backward_lanes(simd, (self, which), &arguments, out, adjoint, into))
         {
             let step = usize::from(into.len() > 1);
             for (i, (&y, &adjoint)) in out.iter().zip(adjoint).enumerate() {
@@ -115,7 +116,9 @@ fn backward_lanes<S: Simd>(
         (Map::Log1p, _) => each!(|g, a: first| g / (a + 1.0)),
         (Map::Softplus, _) => each!(|g, a: first| g * simd::logistic(a)),
         (Map::Logistic, _) => each!(|g, a: first, y: out| g * y * simd::logistic(-a)),
-        (Map::LogAddExp, _) => each!(|g, x: own, y: out| x.simd_eq(f64::NEG_INFINITY).select(zero, g * simd::exp(x - y))),
+        (Map::LogAddExp, _) => {
+            each!(|g, x: own, y: out| x.simd_eq(f64::NEG_INFINITY).select(zero, g * simd::exp(x - y)))
+        }
         (Map::Select, 1) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g)),
         (Map::Select, 2) => each!(|g, a: first| a.simd_eq(0.0).select(g, zero)),
         _ => return false,
@@ -135,7 +138,9 @@ mod tests {
     }
 
     fn agree(lanes: f64, scalar: f64) -> bool {
-        lanes == scalar || (lanes.is_nan() && scalar.is_nan()) || (lanes - scalar).abs() <= 1e-15 * scalar.abs() + 1e-323
+        lanes == scalar
+            || (lanes.is_nan() && scalar.is_nan())
+            || (lanes - scalar).abs() <= 1e-15 * scalar.abs() + 1e-323
     }
 
     #[test]

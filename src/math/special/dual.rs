@@ -108,6 +108,7 @@ impl<const N: usize> Neg for Dual<N> {
 /// An operator on two numbers, from its value and its slope, and the same with a plain float on the right.
 macro_rules! operator {
     ($trait:ident $method:ident, |$a:ident, $b:ident| $value:expr, |$y:pat_param, $da:ident, $db:ident| $slope:expr) => {
+        #[allow(clippy::suspicious_arithmetic_impl, reason = "the product and quotient rules mix operators")]
         impl<const N: usize> $trait for Dual<N> {
             type Output = Self;
 

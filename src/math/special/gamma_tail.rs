@@ -70,8 +70,7 @@ fn by_quadrature<const N: usize>(shape: Dual<N>, x: f64) -> LogTail<N> {
     let tail = if rise > 0.0 { Tail::Lower } else { Tail::Upper };
     let exponent = |s: f64| power * log1p_minus_x(s) + rise * s;
     let span = reach(rise.abs(), power.sqrt(), |distance| exponent(-tail.sign() * distance));
-    let ratio = nodes(0.0, -tail.sign() * span).fold(Dual::constant(0.0), |sum, (s, weight)| {
-        sum + shape.through(exponent(s), s.ln_1p()).exp() * weight
-    });
+    let ratio = nodes(0.0, -tail.sign() * span)
+        .fold(Dual::constant(0.0), |sum, (s, weight)| sum + shape.through(exponent(s), s.ln_1p()).exp() * weight);
     LogTail::from_ratio(tail, log_density(shape, x), ratio)
 }

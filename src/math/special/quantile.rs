@@ -58,5 +58,5 @@ fn solve(below: f64, above: f64, guess: f64, log_tail: impl Fn(Tail, f64) -> Log
         }
         (last_step, u) = ((next - u).abs(), next);
     }
-    if u < LOWEST + 1e-9 || u > HIGHEST - 1e-9 { u * f64::INFINITY } else { u }
+    if (LOWEST + 1e-9..HIGHEST - 1e-9).contains(&u) { u } else { u * f64::INFINITY }
 }
