@@ -2,6 +2,7 @@
 
 pub mod elimination;
 pub mod least_squares;
+pub mod ordering;
 pub mod simd;
 pub mod special;
 

@@ -1,0 +1,245 @@
+//! The forward and backward passes of hidden Markov chains, in linear space.
+//!
+//! All chains with one number of states run as a single chain, joined by tables of ones. A pass is kept only if the
+//! weight that reaches each state is either exactly zero or far above all that underflow can have dropped.
+
+use rustc_hash::FxHashMap;
+
+use super::schedule::Buckets;
+use super::{ABSENT, exp_all, subtract_largest, take};
+use crate::math::simd::LANES;
+
+/// Potentials this far below the largest of their table are dropped: about 1e-217.
+const LOG_DROPPED: f64 = -500.0;
+/// Weights are rescaled when their sum leaves this range.
+const SMALL: f64 = 1e-30;
+const LARGE: f64 = 1e30;
+/// Beside a weight of this much, `LARGE` times a dropped potential is nothing.
+const TRUSTED: f64 = 1e-150;
+
+/// Runs `$body` with two spare rows. For the usual sizes they are arrays, so that its loops unroll into registers.
+macro_rules! with_rows {
+    ($states:expr, $spare:expr, $rows:pat => $body:expr) => {
+        with_rows!($states, $spare, $rows => $body, 2 3 4 5 6 7 8 9 10)
+    };
+    ($states:expr, $spare:expr, $rows:pat => $body:expr, $($size:literal)*) => {
+        match $states {
+            $($size => {
+                let $rows = [&mut [0.0; $size][..], &mut [0.0; $size][..]];
+                $body
+            })*
+            states => {
+                let $rows = [take(&mut $spare, states), take(&mut $spare, states)];
+                $body
+            }
+        }
+    };
+}
+
+/// Its cells are a row of potentials for each step, and then each distinct transition table.
+#[derive(Debug)]
+pub struct Chains {
+    states: usize,
+    /// The table that leads from each step to the next. After the last comes one of ones.
+    links: Vec<u32>,
+    /// How many steps use each table.
+    uses: Vec<f64>,
+    /// The position of each cell's first log potential.
+    first: Vec<u32>,
+    /// A cell and a position, for each further one.
+    further: Vec<[u32; 2]>,
+}
+
+struct Parts<'a> {
+    logs: &'a mut [f64],
+    potentials: &'a mut [f64],
+    gradient: &'a mut [f64],
+    /// The weight that reaches each state of each step, before that step's own potential.
+    reaching: &'a mut [f64],
+    /// What the weights that leave each step were multiplied by.
+    scales: &'a mut [f64],
+}
+
+impl Chains {
+    /// `steps` lists one whole chain after another.
+    pub fn new(buckets: &Buckets, steps: &[usize]) -> Self {
+        let states = buckets.states(steps[0]);
+        let first = vec![ABSENT; steps.len() * states];
+        let mut chains = Self { states, links: Vec::new(), uses: Vec::new(), first, further: Vec::new() };
+        let (mut known, mut link) = (FxHashMap::default(), Vec::new());
+        for (time, &step) in steps.iter().enumerate() {
+            link.clear();
+            for &factor in &buckets.factors_of[step] {
+                let positions = buckets.factors.positions.get(factor);
+                match *buckets.factors.scopes.get(factor) {
+                    [_] => chains.add(time * states, positions),
+                    [from, _] if from == buckets.order.variables[step] => link.extend(positions),
+                    _ => link.extend((0..states).flat_map(|from| positions[from..].iter().step_by(states))),
+                }
+            }
+            let table = known.get(&link).copied().unwrap_or_else(|| {
+                let start = chains.first.len();
+                chains.first.resize(start + states * states, ABSENT);
+                link.chunks(states * states).for_each(|positions| chains.add(start, positions));
+                known.insert(link.clone(), chains.uses.len());
+                chains.uses.push(0.0);
+                chains.uses.len() - 1
+            });
+            chains.uses[table] += 1.0;
+            chains.links.push(table as u32);
+        }
+        chains
+    }
+
+    fn add(&mut self, start: usize, positions: &[u32]) {
+        for (cell, &position) in (start..).zip(positions) {
+            match self.first[cell] {
+                ABSENT => self.first[cell] = position,
+                _ => self.further.push([cell as u32, position]),
+            }
+        }
+    }
+
+    pub fn cost(&self) -> f64 {
+        let passes = self.links.len() as f64 * (8.0 + 0.7 * (self.states * self.states) as f64);
+        60.0 + passes + (3 * self.first.len() + 2 * self.further.len()) as f64
+    }
+
+    pub fn work_len(&self) -> usize {
+        3 * self.first.len().next_multiple_of(LANES) + (self.links.len() + 3) * (self.states + 1)
+    }
+
+    /// Leaves two rows in `work`.
+    #[inline(always)]
+    fn parts<'a>(&self, work: &mut &'a mut [f64]) -> Parts<'a> {
+        let cells = self.first.len().next_multiple_of(LANES);
+        Parts {
+            logs: take(work, cells),
+            potentials: take(work, cells),
+            gradient: take(work, cells),
+            reaching: take(work, (self.links.len() + 1) * self.states),
+            scales: take(work, self.links.len()),
+        }
+    }
+
+    /// `None` where only log space can be trusted.
+    pub fn log_sum(&self, input: &[f64], mut work: &mut [f64]) -> Option<f64> {
+        let mut parts = self.parts(&mut work);
+        for (log, &position) in parts.logs.iter_mut().zip(&self.first) {
+            *log = input.get(position as usize).copied().unwrap_or(0.0);
+        }
+        for &[cell, position] in &self.further {
+            parts.logs[cell as usize] += input[position as usize];
+        }
+        with_rows!(self.states, work, rows => self.forward(&mut parts, rows)).filter(|total| total.is_finite())
+    }
+
+    #[inline(always)]
+    fn forward(&self, parts: &mut Parts, [weights, next]: [&mut [f64]; 2]) -> Option<f64> {
+        let states = weights.len();
+        let (area, own_len) = (states * states, self.links.len() * states);
+        let (own, tables) = parts.logs.split_at_mut(own_len);
+        let mut total = 0.0;
+        for row in own.chunks_exact_mut(states) {
+            total += subtract_largest(row);
+        }
+        for (table, uses) in tables.chunks_exact_mut(area).zip(&self.uses) {
+            total += uses * subtract_largest(table);
+        }
+        exp_all(parts.logs, LOG_DROPPED, parts.potentials);
+        parts.scales.fill(1.0);
+        parts.reaching[..states].fill(1.0);
+        next.fill(1.0);
+        let (own, tables) = parts.potentials.split_at(own_len);
+        for (time, (&link, own)) in self.links.iter().zip(own.chunks_exact(states)).enumerate() {
+            let table = &tables[link as usize * area..][..area];
+            for state in 0..states {
+                weights[state] = next[state] * own[state];
+            }
+            for to in 0..states {
+                next[to] = weights[0] * table[to];
+            }
+            for from in 1..states {
+                for to in 0..states {
+                    next[to] += weights[from] * table[from * states + to];
+                }
+            }
+            let (before, stored) = parts.reaching[time * states..][..2 * states].split_at_mut(states);
+            stored.copy_from_slice(next);
+            if !next.iter().fold(true, |usual, weight| usual & (SMALL..LARGE).contains(weight)) {
+                let logs = [&parts.logs[time * states..][..states], &parts.logs[own_len + link as usize * area..]];
+                total += rescale(before, logs, stored, &mut parts.scales[time])?;
+                next.copy_from_slice(stored);
+            }
+        }
+        Some(total + next[0].ln())
+    }
+
+    pub fn backward(&self, mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
+        let mut parts = self.parts(&mut work);
+        with_rows!(self.states, work, rows => self.reverse(&mut parts, rows));
+        for (&position, probability) in self.first.iter().zip(parts.gradient.iter()) {
+            if let Some(place) = into.get_mut(position as usize) {
+                *place += adjoint * probability;
+            }
+        }
+        for &[cell, position] in &self.further {
+            into[position as usize] += adjoint * parts.gradient[cell as usize];
+        }
+    }
+
+    /// Leaves in `gradient` how often each cell is expected to be used.
+    #[inline(always)]
+    fn reverse(&self, parts: &mut Parts, [by_next, by_reaching]: [&mut [f64]; 2]) {
+        let states = by_next.len();
+        let (area, own_len) = (states * states, self.links.len() * states);
+        let (own, tables) = parts.potentials.split_at(own_len);
+        let (marginals, by_tables) = parts.gradient.split_at_mut(own_len);
+        by_tables.fill(0.0);
+        by_reaching.fill(0.0);
+        by_reaching[0] = 1.0 / parts.reaching[own_len];
+        let rows = own.chunks_exact(states).zip(parts.reaching[..own_len].chunks_exact(states));
+        let steps = self.links.iter().zip(parts.scales.iter()).zip(marginals.chunks_exact_mut(states));
+        for (((&link, &scale), marginal), (own, reaching)) in steps.zip(rows).rev() {
+            let start = link as usize * area;
+            let (table, by_table) = (&tables[start..][..area], &mut by_tables[start..][..area]);
+            for state in 0..states {
+                by_next[state] = by_reaching[state] * scale;
+            }
+            for from in 0..states {
+                let weight = reaching[from] * own[from];
+                let mut by_weight = table[from * states] * by_next[0];
+                for to in 1..states {
+                    by_weight += table[from * states + to] * by_next[to];
+                }
+                for to in 0..states {
+                    by_table[from * states + to] += weight * by_next[to];
+                }
+                marginal[from] = by_weight * weight;
+                // Nothing bounds the derivative at a state that cannot be reached, and it could overflow.
+                by_reaching[from] = by_weight * if weight == 0.0 { 0.0 } else { own[from] };
+            }
+        }
+        by_tables.iter_mut().zip(tables).for_each(|(gradient, potential)| *gradient *= potential);
+    }
+}
+
+/// Vets unusual weights and brings their sum back in range. Returns the log of what it divided them by.
+#[inline(never)]
+fn rescale(before: &[f64], [own, table]: [&[f64]; 2], weights: &mut [f64], scale: &mut f64) -> Option<f64> {
+    let states = weights.len();
+    let barred =
+        |from: usize, to: usize| before[from] == 0.0 || own[from] + table[from * states + to] == f64::NEG_INFINITY;
+    let sound = |to: usize| weights[to] >= TRUSTED || (weights[to] == 0.0 && (0..states).all(|from| barred(from, to)));
+    let sum: f64 = weights.iter().sum();
+    if sum == 0.0 || !(0..states).all(sound) {
+        return None;
+    }
+    // The margin keeps weights that are near the edge together from coming back here at every step.
+    if (SMALL * 1e10..LARGE).contains(&sum) {
+        return Some(0.0);
+    }
+    *scale = 1.0 / sum;
+    weights.iter_mut().for_each(|weight| *weight *= *scale);
+    Some(sum.ln())
+}

@@ -1,0 +1,61 @@
+//! Judges rank by whether the diagonal of R survives a change in the last digits of A.
+//!
+//! A small pivot proves nothing when rows differ in weight. One that is made of rounding error gives itself away
+//! by moving, and that test does not depend on the scales of the rows or of the columns.
+
+use super::LeastSquares;
+use crate::math::mix;
+
+/// The largest relative change to an entry.
+const NUDGE: f64 = 256.0 * f64::EPSILON;
+/// The relative change in a pivot that condemns it.
+const MAX_MOVEMENT: f64 = 1.0 / 16.0;
+const TRIALS: u64 = 4;
+/// A pivot that is this large a share of its column needs no trial.
+const PLAINLY_SOUND: f64 = 1e-3;
+
+impl LeastSquares {
+    /// A column that is, to rounding, a combination of others. Costs up to ten factors, and leaves `work` as it was.
+    pub fn deficient_column(&self, values: &[f64], work: &mut [f64]) -> Option<usize> {
+        if !values.iter().all(|value| value.is_finite()) {
+            return None;
+        }
+        let work = &mut work.to_vec();
+        // Heavy rows that repeat one another can drown the light ones that settle the matter, so level them first.
+        let mut levelled = values.to_vec();
+        for row in 0..self.pattern.len() {
+            let row = &mut levelled[self.pattern.range(row)];
+            let largest = row.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+            row.iter_mut().for_each(|value| *value /= largest);
+        }
+        self.unsteady_column(&levelled, work)?;
+        self.unsteady_column(values, work)
+    }
+
+    fn unsteady_column(&self, values: &[f64], work: &mut [f64]) -> Option<usize> {
+        let pivots = self.pivots(values, work);
+        let mut largest = vec![0.0; pivots.len()];
+        for (&column, value) in self.pattern.items().iter().zip(values) {
+            largest[column as usize] = value.abs().max(largest[column as usize]);
+        }
+        if pivots.iter().zip(largest).all(|(&pivot, largest)| pivot > PLAINLY_SOUND * largest) {
+            return None;
+        }
+        let mut unsteady: Vec<bool> = pivots.iter().map(|&pivot| pivot < f64::MIN_POSITIVE).collect();
+        for trial in 0..TRIALS {
+            let nudge = |entry: u64| NUDGE * (mix(entry * TRIALS + trial) as i64 as f64 / i64::MAX as f64);
+            let nudged: Vec<f64> = values.iter().zip(0..).map(|(value, entry)| value + value * nudge(entry)).collect();
+            for (column, moved) in self.pivots(&nudged, work).into_iter().enumerate() {
+                unsteady[column] |= (moved - pivots[column]).abs() > MAX_MOVEMENT * pivots[column];
+            }
+        }
+        // A false pivot spoils those after it, so only the first is sure to be at fault.
+        (0..pivots.len()).filter(|&column| unsteady[column]).min_by_key(|&column| self.owners[column])
+    }
+
+    fn pivots(&self, values: &[f64], work: &mut [f64]) -> Vec<f64> {
+        self.factor(values, &vec![0.0; self.pattern.len()], work);
+        let cells = self.parts(work).cells;
+        self.diagonal.iter().map(|&cell| cells[cell as usize].abs()).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Factors one front, stored by rows, and carries a gradient back through it.
+//!
+//! Let G be the gradient with respect to the rows as they stand after step k. The finished row of R affects the
+//! results only through its diagonal, and column k follows from the later ones: `G R[k]' = adjoint[0] e[k]`.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::HEADER;
+use super::plan::Block;
+use super::reflect::{self, Lanes, read};
+use crate::math::simd::{LANES, sum_lanes};
+
+/// Returns this front's share of the squared residual.
+#[inline(always)]
+pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflections: &mut [f64]) -> f64 {
+    let stride = block.columns / LANES + 1;
+    for (step, &end) in block.stairs.iter().enumerate() {
+        let record;
+        (record, reflections) = reflections.split_at_mut(HEADER + end as usize - step);
+        let (top, below) = cells[step * stride..].split_at_mut(stride);
+        reflect::find(top, below, step, record);
+        reflect::exchange(top, below, step / LANES, record);
+        reflect::apply(simd, top, below, step / LANES, record);
+    }
+    let cells = cells.as_flattened();
+    (block.kept..block.rows).map(|row| cells[row * stride * LANES + block.columns].powi(2)).sum()
+}
+
+/// `gradient` comes in holding that of the passed rows, and zeros elsewhere.
+#[inline(always)]
+pub fn backward<S: Simd>(
+    simd: S,
+    block: &Block,
+    cells: &[Lanes],
+    reflections: &[f64],
+    solution: &[f64],
+    adjoint: [f64; 2],
+    gradient: &mut [Lanes],
+) {
+    let stride = block.columns / LANES + 1;
+    let numbers = f64x8::from_fn(simd, |lane| lane as f64);
+    let zero = f64x8::splat(simd, 0.0);
+    for row in block.kept..block.rows {
+        let by_rhs = 2.0 * adjoint[1] * cells[row * stride..].as_flattened()[block.columns];
+        let row = gradient[row * stride..].as_flattened_mut();
+        row[block.columns] = by_rhs;
+        for (entry, column) in row[block.pivots..].iter_mut().zip(&block.others) {
+            *entry = -by_rhs * solution[column[0] as usize];
+        }
+    }
+    let mut unread: usize = block.stairs.iter().enumerate().map(|(step, &end)| HEADER + end as usize - step).sum();
+    for (step, &end) in block.stairs.iter().enumerate().rev() {
+        let length = HEADER + end as usize - step;
+        unread -= length;
+        let record = &reflections[unread..unread + length];
+        let (top, below) = gradient[step * stride..].split_at_mut(stride);
+        let start = step.min(block.pivots) / LANES;
+        if step < block.pivots {
+            let (finished, inverse) = (&cells[step * stride..][start..stride], record[2]);
+            let is_pivot = numbers.simd_eq((step % LANES) as f64);
+            top[start] = is_pivot.select(zero + adjoint[0] * inverse, zero).to_array();
+            let reach = if block.full_gradient { block.rows } else { end as usize };
+            for row in 0..reach - step - 1 {
+                let row = &mut below[row * stride + start..][..finished.len()];
+                let mut sum = zero;
+                for (a, b) in row.iter().zip(finished) {
+                    sum = read(simd, a).mul_add(read(simd, b), sum);
+                }
+                let entry = f64x8::splat(simd, -inverse * sum_lanes(sum.to_array()));
+                row[0] = is_pivot.select(entry, read(simd, &row[0])).to_array();
+            }
+        }
+        reflect::apply(simd, top, below, start, record);
+        reflect::exchange(top, below, start, record);
+    }
+}

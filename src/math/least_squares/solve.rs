@@ -1,0 +1,128 @@
+//! Means, draws and variances from a finished factor.
+
+use super::{LeastSquares, Parts};
+use crate::math::simd::{self, vectorised};
+
+/// A variance this many times smaller than the terms it was summed from is worked out again, without cancellation.
+const MAX_CANCELLATION: f64 = 1e5;
+
+impl LeastSquares {
+    pub(super) fn scratch_len(&self) -> usize {
+        self.path_len() + self.widest * (self.widest + 1) + self.owners.len()
+    }
+
+    /// The part of the scratch space that `along_paths` uses.
+    pub(super) fn path_len(&self) -> usize {
+        self.owners.len() + 2 * self.places.len()
+    }
+
+    /// `R^-1 (Q'b + noise)`: the minimiser, or with standard normal noise a draw whose covariance is `(A'A)^-1`.
+    pub fn solve(&self, work: &mut [f64], noise: Option<&[f64]>, out: &mut [f64]) {
+        let cells = self.parts(work).cells;
+        (0..self.places.len()).rev().for_each(|front| self.solve_front(front, cells, noise, out));
+    }
+
+    #[inline]
+    pub(super) fn solve_front(&self, front: usize, cells: &[f64], noise: Option<&[f64]>, out: &mut [f64]) {
+        let (place, columns) = (&self.places[front], self.front_columns.get(front));
+        for pivot in (0..place.pivots).rev() {
+            let entry = |at| cells[place.cell(pivot, at)];
+            let known: f64 = (pivot + 1..columns.len()).rev().map(|at| entry(at) * out[columns[at] as usize]).sum();
+            let (column, inverse) = (columns[pivot] as usize, 1.0 / entry(pivot));
+            let spread = noise.map_or(0.0, |noise| noise[column] * inverse.abs());
+            out[column] = (entry(columns.len()) - known) * inverse + spread;
+        }
+    }
+
+    /// The diagonal of `(A'A)^-1`, by inverting only where R has entries.
+    pub fn variances(&self, work: &mut [f64], out: &mut [f64]) {
+        let Parts { cells, mirror: covariances, scratch, .. } = self.parts(work);
+        let (paths, scratch) = scratch.split_at_mut(self.path_len());
+        // What each column's rounding error is proportional to: its variance, unless that came by cancellation.
+        let (sizes, scratch) = scratch.split_at_mut(self.owners.len());
+        let (slopes, dense) = scratch.split_at_mut(self.widest);
+        for (front, place) in self.places.iter().enumerate().rev().filter(|(_, place)| place.pivots > 0) {
+            let columns = self.front_columns.get(front);
+            let width = columns.len();
+            self.gather_covariances(columns, place.pivots, covariances, dense);
+            for pivot in (0..place.pivots).rev() {
+                let inverse = 1.0 / cells[place.cell(pivot, pivot)];
+                let (later, mut size) = (pivot + 1..width, 0.0);
+                for at in later.clone() {
+                    slopes[at] = -inverse * cells[place.cell(pivot, at)];
+                    size += slopes[at] * slopes[at] * sizes[columns[at] as usize];
+                }
+                let mut variance = inverse * inverse;
+                vectorised!(_ => for at in later.clone() {
+                    let covariance = simd::dot(&slopes[later.clone()], &dense[at * width..][later.clone()]);
+                    dense[at * width + pivot] = covariance;
+                    dense[pivot * width + at] = covariance;
+                    covariances[place.cell(pivot, at)] = covariance;
+                    variance += slopes[at] * covariance;
+                });
+                if size > MAX_CANCELLATION * variance {
+                    variance = self.along_paths(cells, paths, &[columns[pivot]], &[1.0]);
+                } else {
+                    size = variance;
+                }
+                dense[pivot * width + pivot] = variance;
+                covariances[place.cell(pivot, pivot)] = variance;
+                (out[columns[pivot] as usize], sizes[columns[pivot] as usize]) = (variance, size);
+            }
+        }
+    }
+
+    /// Fills in the covariances among the columns that later fronts end.
+    fn gather_covariances(&self, columns: &[u32], pivots: usize, covariances: &[f64], dense: &mut [f64]) {
+        let rank = |&column: &u32| self.owners[column as usize];
+        for a in pivots..columns.len() {
+            let (owner, row) = rank(&columns[a]);
+            let (place, theirs) = (&self.places[owner as usize], self.front_columns.get(owner as usize));
+            for b in a..columns.len() {
+                let at = theirs.partition_point(|column| rank(column) < rank(&columns[b]));
+                let covariance = covariances[place.cell(row as usize, at)];
+                dense[a * columns.len() + b] = covariance;
+                dense[b * columns.len() + a] = covariance;
+            }
+        }
+    }
+
+    /// The variance of a linear combination of the unknowns, in which an index may repeat.
+    pub fn variance_of(&self, work: &mut [f64], indices: &[u32], coefficients: &[f64]) -> f64 {
+        let Parts { cells, scratch, .. } = self.parts(work);
+        self.along_paths(cells, scratch, indices, coefficients)
+    }
+
+    /// `|R^-T c|^2`, visiting only the fronts between `indices` and the root. `pending` and `seen` are left zero.
+    fn along_paths(&self, cells: &[f64], scratch: &mut [f64], indices: &[u32], coefficients: &[f64]) -> f64 {
+        let (pending, scratch) = scratch.split_at_mut(self.owners.len());
+        let (seen, visits) = scratch.split_at_mut(self.places.len());
+        let mut count = 0;
+        for (&column, coefficient) in indices.iter().zip(coefficients) {
+            pending[column as usize] += coefficient;
+            let mut next = Some(self.owners[column as usize].0);
+            while let Some(front) = next.filter(|&front| seen[front as usize] == 0.0) {
+                (seen[front as usize], visits[count]) = (1.0, f64::from(front));
+                count += 1;
+                next = self.places[front as usize].parent;
+            }
+        }
+        visits[..count].sort_unstable_by(f64::total_cmp);
+        let mut variance = 0.0;
+        for front in visits[..count].iter().map(|&front| front as usize) {
+            seen[front] = 0.0;
+            let (place, columns) = (&self.places[front], self.front_columns.get(front));
+            for pivot in 0..place.pivots {
+                let owed = std::mem::take(&mut pending[columns[pivot] as usize]);
+                if owed != 0.0 {
+                    let solved = owed / cells[place.cell(pivot, pivot)];
+                    variance += solved * solved;
+                    for at in pivot + 1..columns.len() {
+                        pending[columns[at] as usize] -= solved * cells[place.cell(pivot, at)];
+                    }
+                }
+            }
+        }
+        variance
+    }
+}
