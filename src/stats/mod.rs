@@ -1,1 +1,117 @@
 //! Summaries and convergence diagnostics of draws, on plain slices.
+//!
+//! R-hat and the effective sample sizes are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), and agree
+//! with ArviZ. Invariant: a diagnostic that the draws do not define is `None`, never NaN.
+
+mod autocovariance;
+mod mixing;
+mod ranks;
+#[cfg(test)]
+mod tests;
+
+use mixing::Chains;
+use ranks::Ranked;
+
+/// A chain is split in two, and each half needs a variance.
+const MIN_CHAIN_LENGTH: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub mean: f64,
+    pub sd: f64,
+    pub q05: f64,
+    pub q50: f64,
+    pub q95: f64,
+    pub mcse_mean: Option<f64>,
+    pub ess_bulk: Option<f64>,
+    pub ess_tail: Option<f64>,
+    /// Infinite when the chains stand still at different values.
+    pub r_hat: Option<f64>,
+}
+
+/// Summarises `chains` Markov chains of equal length, laid one after another.
+pub fn summarise(draws: &[f64], chains: usize) -> Summary {
+    let ranked = Ranked::new(draws);
+    let mut summary = describe(&ranked.values);
+    let length = draws.len().checked_div(chains).unwrap_or(0);
+    let varies = ranked.values.first() < ranked.values.last() && !summary.q50.is_nan();
+    if length < MIN_CHAIN_LENGTH || length * chains != draws.len() || !varies {
+        return summary;
+    }
+    let halves = |values| Chains::new(values, length / 2);
+    let ranked = ranked.split(length);
+    let bulk = halves(ranked.normal_scores());
+    summary.r_hat = bulk.r_hat().into_iter().chain(halves(ranked.folded_normal_scores()).r_hat()).reduce(f64::max);
+    if has_stuck_chain(draws, length) {
+        return summary;
+    }
+    let ess_of = |function: &dyn Fn(f64) -> f64| halves(ranked.map(function)).ess();
+    // A quantile that no draw exceeds, as with a Boolean, is known as well as the draws can know it.
+    let ess_below = |q: f64| ess_of(&|x| f64::from(x <= q)).unwrap_or(ranked.values.len() as f64);
+    summary.ess_bulk = bulk.ess();
+    summary.ess_tail = summary.ess_bulk.map(|_| ess_below(summary.q05).min(ess_below(summary.q95)));
+    summary.mcse_mean = ess_of(&|x| (x - summary.mean) / summary.sd).map(|ess| summary.sd / ess.sqrt());
+    summary
+}
+
+/// Summarises independent draws, which need no convergence diagnostics.
+pub fn summarise_independent(draws: &[f64]) -> Summary {
+    let mut sorted = draws.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let summary = describe(&sorted);
+    let mcse = summary.sd / (draws.len() as f64).sqrt();
+    Summary { mcse_mean: mcse.is_finite().then_some(mcse), ..summary }
+}
+
+/// The quantile that interpolates between order statistics, which is R's type 7. NaN if there are none.
+pub fn quantile(sorted: &[f64], p: f64) -> f64 {
+    let position = p.clamp(0.0, 1.0) * sorted.len().saturating_sub(1) as f64;
+    let (Some(&low), Some(&high)) = (sorted.get(position as usize), sorted.get(position.ceil() as usize)) else {
+        return f64::NAN;
+    };
+    let weight = position.fract();
+    if weight == 0.0 {
+        low
+    } else if (high - low).is_finite() {
+        low + weight * (high - low)
+    } else {
+        (1.0 - weight) * low + weight * high
+    }
+}
+
+/// One chain's estimated Bayesian fraction of missing information. Below about 0.3, it explores the tails poorly.
+pub fn e_bfmi(energies: &[f64]) -> Option<f64> {
+    let mean = energies.iter().sum::<f64>() / energies.len() as f64;
+    let jumps: f64 = energies.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    let spread: f64 = energies.iter().map(|energy| (energy - mean).powi(2)).sum();
+    Some(jumps / spread).filter(|fraction| fraction.is_finite() && *fraction > 0.0)
+}
+
+/// The figures that do not depend on the order of the draws. A NaN, which sorts to an end, spoils them all.
+fn describe(sorted: &[f64]) -> Summary {
+    let is_spoilt = sorted.first().into_iter().chain(sorted.last()).any(|x| x.is_nan());
+    let [least, q05, q50, q95, most] =
+        [0.0, 0.05, 0.5, 0.95, 1.0].map(|p| if is_spoilt { f64::NAN } else { quantile(sorted, p) });
+    let count = sorted.len() as f64;
+    // Centring keeps the digits of draws far from zero, and scaling keeps their squares in range.
+    let scale = (most - q50).max(q50 - least);
+    let (mean, sd) = if !(least.is_finite() && most.is_finite()) {
+        (least + most, f64::NAN)
+    } else if scale == 0.0 {
+        (q50, if sorted.len() > 1 { 0.0 } else { f64::NAN })
+    } else {
+        let scaled = || sorted.iter().map(|x| (x - q50) / scale);
+        let offset = scaled().sum::<f64>() / count;
+        let squares: f64 = scaled().map(|x| (x - offset).powi(2)).sum();
+        (q50 + scale * offset, scale * (squares / (count - 1.0)).sqrt())
+    };
+    Summary { mean, sd, q05, q50, q95, mcse_mean: None, ess_bulk: None, ess_tail: None, r_hat: None }
+}
+
+/// Whether no chain moves, or one stands still while another moves at most steps. A rare event that one chain happens
+/// never to see is neither.
+fn has_stuck_chain(draws: &[f64], length: usize) -> bool {
+    let moves: Vec<usize> =
+        draws.chunks(length).map(|chain| chain.windows(2).filter(|pair| pair[0] != pair[1]).count()).collect();
+    moves.contains(&0) && moves.iter().max().is_some_and(|&most| most == 0 || 2 * most > length)
+}
