@@ -120,7 +120,7 @@ impl Gather {
         let kind = self.kind();
         let mut labels = Vec::new();
         if kind == Kind::Text {
-            labels = self.labels.sort(&mut self.values);
+            labels = self.labels.sort(&mut self.values, &origin)?;
         } else {
             self.check_strays(kind, &origin)?;
             self.check_marks(layout, &origin)?;

@@ -64,7 +64,7 @@ impl Json {
                 return Err(fault("is too large to be held exactly").help("write identifiers as strings"));
             }
         }
-        let labels = if kind == Kind::Text { labels.sort(&mut values) } else { Vec::new() };
+        let labels = if kind == Kind::Text { labels.sort(&mut values, &origin)? } else { Vec::new() };
         Ok(Column { values: Arc::new(values), shape, kind, labels, origin })
     }
 }

@@ -10,6 +10,8 @@ use super::rows::{Input, Rows};
 use crate::diagnostic::{Diagnostic, Result};
 
 const SAMPLE_ROWS: usize = 200;
+/// The most rows of a title that is as wide as its table.
+const TITLE_ROWS: usize = 8;
 /// In order of preference: commas are common inside cells, and tabs are not.
 const DELIMITERS: [u8; 3] = *b"\t;,";
 
@@ -43,6 +45,13 @@ impl Row {
 
     fn is_words(&self) -> bool {
         self.filled().all(|cell| cell == Cell::Word)
+    }
+
+    /// A comment, as opposed to a name such as `# of eggs`; or Excel's hint of the delimiter.
+    fn is_remark(&self) -> bool {
+        let first = &self.cells[0];
+        first.starts_with("sep=")
+            || (first.starts_with("# ") && !first.starts_with("# of ") && first.split(' ').count() > 3)
     }
 
     fn has_word(&self) -> bool {
@@ -141,8 +150,7 @@ fn commonest(rows: &[Row], measure: impl Fn(&Row) -> usize) -> usize {
 /// The position of the first row that is not a title.
 fn find_header(rows: &[Row]) -> usize {
     let reach = commonest(rows, Row::reach);
-    let is_comment = |row: &Row| row.cells[0].starts_with("# ") && row.cells[0].split(' ').count() > 3;
-    let first_wide = rows.iter().position(|row| row.reach() >= reach && !is_comment(row)).unwrap_or(0);
+    let first_wide = rows.iter().position(|row| row.reach() >= reach && !row.is_remark()).unwrap_or(0);
     // When the first wide row looks like data, the header above it is short of a name, or is a whole column's.
     if first_wide > 0 && !rows[first_wide].is_words() {
         let above = &rows[first_wide - 1];
@@ -151,18 +159,25 @@ fn find_header(rows: &[Row]) -> usize {
         }
     }
     // A title can be as wide as the table. It gives itself away by a second row of names above the numbers.
-    let first_data = (first_wide + 1..rows.len()).find(|&i| !rows[i].is_words() && rows[i - 1].is_words());
-    match first_data {
-        Some(data @ 2..) if data - 1 > first_wide && data - first_wide <= 6 => {
-            let (title, above, names) = (&rows[first_wide], &rows[data - 2], &rows[data - 1]);
-            let is_prose = title.cells[0].contains(' ') && title.cells[0].len() > names.cells[0].len();
-            let is_apart = names.line > above.line + 1 || title.cells.len() != names.cells.len();
-            let is_complete =
-                names.reach() >= reach && names.filled().count() + 1 >= reach && adds_numbers(names, &rows[data]);
-            if is_complete && (is_prose || is_apart) { data - 1 } else { first_wide }
-        }
-        _ => first_wide,
-    }
+    let is_second_header = |&position: &usize| {
+        let (title, above, names) = (&rows[first_wide], &rows[position - 1], &rows[position]);
+        let is_prose = title.cells[0].contains(' ') && title.cells[0].len() > names.cells[0].len();
+        let is_apart = names.line > above.line + 1 || title.cells.len() != names.cells.len();
+        let is_complete = names.is_words() && names.reach() >= reach && names.filled().count() + 1 >= reach;
+        is_complete
+            && adds_numbers(names, &rows[position + 1])
+            && (is_apart || (is_prose && (above.is_words() || position == first_wide + 1)))
+    };
+    let below = (first_wide + 1..rows.len().saturating_sub(1)).take(TITLE_ROWS);
+    let header = below.take_while(|&position| rows[position - 1].has_word()).find(is_second_header);
+    earlier_table(rows, header.unwrap_or(first_wide))
+}
+
+/// Rows of data under some of the same names are no title. Starting from them makes the second header an error.
+fn earlier_table(rows: &[Row], header: usize) -> usize {
+    let shares_name = |row: &Row| row.cells.iter().any(|name| !name.is_empty() && rows[header].cells.contains(name));
+    let heads_data = |&position: &usize| shares_name(&rows[position]) && !rows[position + 1].is_words();
+    (0..header.saturating_sub(1)).find(heads_data).unwrap_or(header)
 }
 
 /// Whether a value stands under one of the words of `names`, and not just under its gaps.

@@ -97,6 +97,7 @@ impl Table {
         let header = &self.layout.header;
         let named = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let mut rows = self.below_header(file)?;
+        let (mut totals, mut last_total) = (0, None);
         while let Some((line, record)) = rows.read()? {
             // In a table of one column, `""` is how a missing value is told from an empty line.
             let is_quoted_gap = header.len() == 1 && record.len() == 1 && record[0].is_empty();
@@ -110,8 +111,16 @@ impl Table {
             for (position, gather) in &mut columns {
                 gather.push(record[*position].trim());
             }
+            last_total = total_label(record).map(|label| (line, quoted(label)));
+            totals += usize::from(last_total.is_some());
             lines.note(row, line);
             row += 1;
+        }
+        // A label that other rows have too is a category.
+        if let (Some((line, label)), 1, 3..) = (last_total, totals, row) {
+            let place = origin::row(file, row - 1, line);
+            return Err(Diagnostic::error(format!("{place} starts with {label}, so it may sum up the rows above it"))
+                .help("remove the row; if it is an observation, give it another label or move it up"));
         }
         Ok((row, lines))
     }
@@ -143,6 +152,13 @@ impl Table {
         Diagnostic::error(format!("{place} has {found} {cells}, but the header has {expected}: {}", quoted(&text)))
             .help(help)
     }
+}
+
+/// The word with which a spreadsheet's row of totals opens.
+fn total_label(record: &StringRecord) -> Option<&str> {
+    let first = record.iter().map(str::trim).find(|cell| !cell.is_empty())?;
+    let is_label = |word: &&str| first.trim_end_matches(':').eq_ignore_ascii_case(word);
+    (record.len() > 1 && ["total", "totals", "grand total", "sum"].iter().any(is_label)).then_some(first)
 }
 
 fn changed(file: &str) -> Diagnostic {
