@@ -8,6 +8,8 @@ pub mod math;
 
 pub mod stats;
 
+pub mod plot;
+
 pub mod syntax;
 
 pub mod data;
