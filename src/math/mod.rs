@@ -5,6 +5,7 @@ pub mod least_squares;
 pub mod ordering;
 pub mod simd;
 pub mod special;
+pub mod spline;
 
 /// The one generator behind every draw, so that a seed means the same on every platform.
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;

@@ -9,8 +9,11 @@ pub mod functions;
 mod interval;
 pub mod linalg;
 mod map;
+pub mod ode;
 mod scan;
 mod sort;
+#[cfg(test)]
+mod tests;
 mod total;
 
 use std::fmt::Debug;

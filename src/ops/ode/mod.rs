@@ -1,0 +1,178 @@
+//! Solves an ordinary differential equation, with forward sensitivities for its gradient.
+//!
+//! Each number is a vector of lanes: its value, then its derivatives by up to seven inputs. More inputs take more
+//! passes. Sensitivities follow the branch that is taken, and leave out the moving of a jump in the right-hand side.
+
+mod code;
+mod stepper;
+mod tableau;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Item, Kernel, MAX_ARITY, Map, chain};
+use crate::math::Rng;
+use crate::math::simd::LANES;
+use code::Code;
+use stepper::{Failure, Memory, Problem};
+
+/// The most steps that a solve may try, beyond one for each output time.
+pub const MAX_STEPS: usize = 50_000;
+
+/// A value, then its derivatives.
+type Lanes = [f64; LANES];
+
+const TANGENTS: usize = LANES - 1;
+
+/// The right-hand side, on registers laid out as `[t, states..., parameters..., constants..., one for each step]`.
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub states: usize,
+    pub parameters: usize,
+    pub constants: Vec<f64>,
+    /// Each reads only earlier registers. Arguments past the arity are ignored.
+    pub steps: Vec<(Map, [u32; MAX_ARITY])>,
+    /// The register that holds the rate of each state.
+    pub outputs: Vec<u32>,
+}
+
+/// `[initial..., parameters..., t0, times...]` to the states at each time, one row for each.
+///
+/// Every output is NaN unless the times are in order from `t0` and the solver reaches the last of them.
+#[derive(Debug)]
+pub struct Ode {
+    code: Code,
+    times: usize,
+    rtol: f64,
+    atol: f64,
+    /// The inputs that take a lane each.
+    carried: Vec<usize>,
+    /// The output times that need a gradient, which is just the rate there.
+    varying_rows: Vec<usize>,
+    failures: Arc<AtomicU64>,
+    key: u64,
+}
+
+impl Ode {
+    /// `varying` lists the positions of the input that need a gradient. `failures` counts the solves that run out
+    /// of steps, or whose steps shrink to nothing.
+    pub fn new(
+        program: Program,
+        times: usize,
+        rtol: f64,
+        atol: f64,
+        mut varying: Vec<u32>,
+        failures: Arc<AtomicU64>,
+        key: u64,
+    ) -> Self {
+        varying.sort_unstable();
+        varying.dedup();
+        let first_time = program.states + program.parameters + 1;
+        let positions = varying.iter().map(|&position| position as usize);
+        let carried: Vec<usize> = positions.clone().filter(|&position| position < first_time).collect();
+        let varying_rows = positions.filter_map(|position| position.checked_sub(first_time)).collect();
+        Self { code: Code::new(&program, &carried), times, rtol, atol, carried, varying_rows, failures, key }
+    }
+
+    fn passes(&self) -> usize {
+        self.carried.len().div_ceil(TANGENTS).max(1)
+    }
+
+    /// Scratch memory opens with the path of each pass, then the rates at the varying times.
+    fn kept_len(&self) -> usize {
+        self.passes() * self.output_len() * LANES + self.varying_rows.len() * self.code.states
+    }
+
+    fn solve(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64]) -> Result<(), Failure> {
+        let states = self.code.states;
+        let (inputs, clock) = input.split_at(states + self.code.parameters);
+        let (t0, times) = (clock[0], &clock[1..]);
+        if !(clock.is_sorted() && clock.iter().all(|t| t.is_finite()) && self.rtol >= 0.0 && self.atol >= 0.0) {
+            return Err(Failure::Undefined);
+        }
+        let (kept, work) = scratch.split_at_mut(self.kept_len());
+        let (paths, rates) = kept.split_at_mut(self.passes() * output.len() * LANES);
+        let mut memory = Memory::new(&self.code, work);
+        for (pass, path) in paths.as_chunks_mut().0.chunks_exact_mut(output.len()).enumerate() {
+            self.code.load(inputs, memory.registers);
+            let mut t0_lane = None;
+            for (lane, &position) in (1..LANES).zip(self.carried.iter().skip(pass * TANGENTS)) {
+                if position < inputs.len() {
+                    memory.registers[1 + position][lane] = 1.0;
+                } else {
+                    t0_lane = Some(lane);
+                }
+            }
+            let lanes = 1 + (self.carried.len() - pass * TANGENTS).min(TANGENTS);
+            Problem { code: &self.code, t0, t0_lane, lanes, times, rtol: self.rtol, atol: self.atol }
+                .solve(&mut memory, path)?;
+        }
+        for (output, lanes) in output.iter_mut().zip(paths.chunks_exact(LANES)) {
+            *output = lanes[0];
+        }
+        for (&row, rates) in self.varying_rows.iter().zip(rates.chunks_exact_mut(states)) {
+            self.code.rates(times[row], &output[row * states..][..states], memory.registers, rates);
+        }
+        Ok(())
+    }
+}
+
+impl Kernel for Ode {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("ode", [self.key, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.code.states + self.code.parameters + 1 + self.times
+    }
+
+    fn output_len(&self) -> usize {
+        self.times * self.code.states
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.kept_len() + Memory::floats(&self.code)]
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64], _: &mut Rng) {
+        if output.is_empty() {
+            return;
+        }
+        if let Err(failure) = self.solve(input, output, scratch) {
+            output.fill(f64::NAN);
+            scratch[..self.kept_len()].fill(f64::NAN);
+            if failure == Failure::GaveUp {
+                self.failures.fetch_add(1, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn backward(&self, item: Item<'_>, scratch: &mut [f64], into: &mut [f64]) {
+        let (states, outputs) = (self.code.states, self.output_len());
+        if outputs == 0 {
+            return;
+        }
+        let (paths, rates) = scratch.split_at(self.passes() * outputs * LANES);
+        for (path, positions) in paths.as_chunks::<LANES>().0.chunks(outputs).zip(self.carried.chunks(TANGENTS)) {
+            let mut total = [0.0; LANES];
+            for (lanes, &adjoint) in path.iter().zip(item.adjoint).filter(|pair| *pair.1 != 0.0) {
+                total = std::array::from_fn(|lane| total[lane] + adjoint * lanes[lane]);
+            }
+            for (&position, slope) in positions.iter().zip(&total[1..]) {
+                into[position] += slope;
+            }
+        }
+        let first_time = self.input_len() - self.times;
+        for (&row, rates) in self.varying_rows.iter().zip(rates.chunks(states)) {
+            let pairs = item.adjoint[row * states..].iter().zip(rates);
+            into[first_time + row] += pairs.map(|(&adjoint, &rate)| chain(adjoint, rate)).sum::<f64>();
+        }
+    }
+
+    /// A solve takes some hundreds of evaluations.
+    fn cost(&self) -> f64 {
+        (self.passes() * (500 * self.code.cost() + 5 * self.output_len())) as f64
+    }
+}
