@@ -6,8 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::schedule::Buckets;
-use super::{ABSENT, exp_all, subtract_largest, take};
-use crate::math::simd::LANES;
+use super::{ABSENT, exp_all, pick, subtract_largest, take};
+use crate::math::Rng;
+use crate::math::simd::{self, LANES};
 
 /// Potentials this far below the largest of their table are dropped: about 1e-217.
 const LOG_DROPPED: f64 = -500.0;
@@ -40,6 +41,7 @@ macro_rules! with_rows {
 #[derive(Debug)]
 pub struct Chains {
     states: usize,
+    variables: Vec<u32>,
     /// The table that leads from each step to the next. After the last comes one of ones.
     links: Vec<u32>,
     /// How many steps use each table.
@@ -65,7 +67,8 @@ impl Chains {
     pub fn new(buckets: &Buckets, steps: &[usize]) -> Self {
         let states = buckets.states(steps[0]);
         let first = vec![ABSENT; steps.len() * states];
-        let mut chains = Self { states, links: Vec::new(), uses: Vec::new(), first, further: Vec::new() };
+        let variables = steps.iter().map(|&step| buckets.order.variables[step]).collect();
+        let mut chains = Self { states, variables, links: Vec::new(), uses: Vec::new(), first, further: Vec::new() };
         let (mut known, mut link) = (FxHashMap::default(), Vec::new());
         for (time, &step) in steps.iter().enumerate() {
             link.clear();
@@ -160,9 +163,7 @@ impl Chains {
                 next[to] = weights[0] * table[to];
             }
             for from in 1..states {
-                for to in 0..states {
-                    next[to] += weights[from] * table[from * states + to];
-                }
+                simd::add_scaled(next, weights[from], &table[from * states..][..states]);
             }
             let (before, stored) = parts.reaching[time * states..][..2 * states].split_at_mut(states);
             stored.copy_from_slice(next);
@@ -173,6 +174,18 @@ impl Chains {
             }
         }
         Some(total + next[0].ln())
+    }
+
+    pub fn draw(&self, mut work: &mut [f64], rng: &mut Rng, drawn: &mut [f64]) {
+        let (Parts { potentials, reaching, .. }, states) = (self.parts(&mut work), self.states);
+        let mut next = 0;
+        for (time, (&link, &variable)) in self.links.iter().zip(&self.variables).enumerate().rev() {
+            let table = &potentials[(self.links.len() + link as usize * states) * states..];
+            let weight =
+                |from| reaching[time * states + from] * potentials[time * states + from] * table[from * states + next];
+            next = pick((0..states).map(weight), rng);
+            drawn[variable as usize] = next as f64;
+        }
     }
 
     pub fn backward(&self, mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
@@ -203,18 +216,15 @@ impl Chains {
         for (((&link, &scale), marginal), (own, reaching)) in steps.zip(rows).rev() {
             let start = link as usize * area;
             let (table, by_table) = (&tables[start..][..area], &mut by_tables[start..][..area]);
-            for state in 0..states {
-                by_next[state] = by_reaching[state] * scale;
+            by_next.copy_from_slice(by_reaching);
+            if scale != 1.0 {
+                std::hint::cold_path();
+                by_next.iter_mut().for_each(|slope| *slope *= scale);
             }
             for from in 0..states {
                 let weight = reaching[from] * own[from];
-                let mut by_weight = table[from * states] * by_next[0];
-                for to in 1..states {
-                    by_weight += table[from * states + to] * by_next[to];
-                }
-                for to in 0..states {
-                    by_table[from * states + to] += weight * by_next[to];
-                }
+                let by_weight = simd::dot(by_next, &table[from * states..]);
+                simd::add_scaled(&mut by_table[from * states..][..states], weight, by_next);
                 marginal[from] = by_weight * weight;
                 // Nothing bounds the derivative at a state that cannot be reached, and it could overflow.
                 by_reaching[from] = by_weight * if weight == 0.0 { 0.0 } else { own[from] };

@@ -3,7 +3,8 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::schedule::{Buckets, MAX_LONE_STATES};
-use super::{ABSENT, NEGLIGIBLE, exp_above};
+use super::{ABSENT, NEGLIGIBLE, exp_above, pick};
+use crate::math::Rng;
 use crate::math::simd::{self, LANES, sum_lanes, vectorised};
 
 /// How many sums, each at most the number of states, can be multiplied without overflow.
@@ -64,7 +65,7 @@ impl Source {
 
 #[derive(Debug)]
 pub struct Mixtures {
-    count: usize,
+    variables: Vec<u32>,
     states: usize,
     factors: usize,
     /// By block of variables, then state, then factor.
@@ -83,44 +84,51 @@ impl Mixtures {
                 sources.push(Source::new(std::array::from_fn(|lane| block.get(lane).map_or(ABSENT, position))));
             }
         }
-        Self { count: steps.len(), states, factors, sources }
+        Self { variables: steps.iter().map(|&step| buckets.order.variables[step]).collect(), states, factors, sources }
     }
 
     pub fn cost(&self) -> f64 {
-        40.0 + (self.count * self.states) as f64 * (1.5 + self.factors as f64)
+        40.0 + (self.variables.len() * self.states) as f64 * (1.5 + self.factors as f64)
     }
 
     /// For each block, a weight for each state and then their sum.
     pub fn work_len(&self) -> usize {
-        self.count.next_multiple_of(LANES) * (self.states + 1)
+        self.variables.len().next_multiple_of(LANES) * (self.states + 1)
     }
 
     pub fn log_sum(&self, input: &[f64], work: &mut [f64]) -> f64 {
         let work = work.as_chunks_mut::<LANES>().0;
         vectorised!(simd => {
             let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-            let (mut total, mut product, mut sources) = (zero, one, self.sources.iter());
+            let (mut total, mut product, mut sources) = (zero, one, &self.sources[..]);
             let mut numbers = f64x8::from_fn(simd, |lane| lane as f64);
             for (index, block) in work.chunks_exact_mut(self.states + 1).enumerate() {
                 let (weights, stored_sum) = block.split_at_mut(self.states);
-                let mut largest = f64x8::splat(simd, f64::MIN);
-                for weight in weights.iter_mut() {
-                    let mut log = zero;
-                    for source in sources.by_ref().take(self.factors) {
-                        log += source.read(simd, input);
+                let (mut largest, mut sum) = (f64x8::splat(simd, f64::MIN), zero);
+                if let [first, second] = weights {
+                    // The larger weight is 1, so two states need one `exp`.
+                    let (a, b) = (self.next_log(simd, &mut sources, input), self.next_log(simd, &mut sources, input));
+                    let (second_wins, gap) = (b.simd_gt(a), (a - b).abs());
+                    largest = second_wins.select(b, a);
+                    let smaller = exp_above(largest.simd_eq(f64::NEG_INFINITY).select(a + b, -gap), NEGLIGIBLE);
+                    second_wins.select(smaller, one).store_slice(first);
+                    second_wins.select(one, smaller).store_slice(second);
+                    sum = smaller + 1.0;
+                } else {
+                    for weight in weights.iter_mut() {
+                        let log = self.next_log(simd, &mut sources, input);
+                        largest = log.simd_gt(largest).select(log, largest);
+                        log.store_slice(weight);
                     }
-                    largest = log.simd_gt(largest).select(log, largest);
-                    log.store_slice(weight);
-                }
-                let mut sum = zero;
-                for weight in weights.iter_mut() {
-                    let scaled = exp_above(f64x8::from_slice(simd, weight) - largest, NEGLIGIBLE);
-                    sum += scaled;
-                    scaled.store_slice(weight);
+                    for weight in weights.iter_mut() {
+                        let scaled = exp_above(f64x8::from_slice(simd, weight) - largest, NEGLIGIBLE);
+                        sum += scaled;
+                        scaled.store_slice(weight);
+                    }
                 }
                 sum.store_slice(&mut stored_sum[0]);
                 total += largest;
-                product *= numbers.simd_lt(self.count as f64).select(sum, one);
+                product *= numbers.simd_lt(self.variables.len() as f64).select(sum, one);
                 numbers += LANES as f64;
                 if index % RUN == RUN - 1 {
                     (total, product) = (total + simd::log(product), one);
@@ -128,6 +136,26 @@ impl Mixtures {
             }
             sum_lanes((total + simd::log(product)).to_array())
         })
+    }
+
+    /// Adds up the sources of one state, and moves past them.
+    #[inline(always)]
+    fn next_log<S: Simd>(&self, simd: S, sources: &mut &[Source], input: &[f64]) -> f64x8<S> {
+        let mut log = f64x8::splat(simd, 0.0);
+        for source in &sources[..self.factors] {
+            log += source.read(simd, input);
+        }
+        *sources = &sources[self.factors..];
+        log
+    }
+
+    pub fn draw(&self, work: &[f64], rng: &mut Rng, states: &mut [f64]) {
+        let blocks = work.as_chunks::<LANES>().0.chunks_exact(self.states + 1);
+        for (block, variables) in blocks.zip(self.variables.chunks(LANES)) {
+            for (lane, &variable) in variables.iter().enumerate() {
+                states[variable as usize] = pick(block[..self.states].iter().map(|weight| weight[lane]), rng) as f64;
+            }
+        }
     }
 
     pub fn backward(&self, work: &[f64], adjoint: f64, into: &mut [f64]) {

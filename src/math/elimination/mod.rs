@@ -1,7 +1,7 @@
 //! Sums over finite variables: the log of the total, its gradient, marginals, draws and the likeliest states.
 //!
-//! A schedule in log space can do all of that for any graph. For the total and its gradient, which a sampler asks
-//! for most, lone variables and chains also have faster kernels in linear space.
+//! A schedule in log space can do all of that for any graph. For the total, its gradient and draws, which a
+//! sampler asks for, lone variables and chains also have faster kernels in linear space.
 
 mod chains;
 mod mixtures;
@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
+use rand::RngExt;
 
 use super::Rng;
 use super::ordering::Lists;
@@ -24,12 +25,6 @@ use schedule::{Schedule, Shape};
 
 /// A position past the end of any input. It stands for a log potential of zero.
 const ABSENT: u32 = u32::MAX;
-
-// The first places in a workspace.
-const TOTAL: usize = 0;
-/// Nonzero once the schedule's tables hold the conditional probabilities of every variable.
-const CAN_DRAW: usize = 1;
-const HEADER: usize = 2;
 
 #[derive(Debug, Clone, Default)]
 pub struct Factors {
@@ -110,10 +105,11 @@ impl Elimination {
         30.0 + self.constants.len() as f64 + self.schedule.cost(self.general.clone()) + mixtures + chains
     }
 
+    /// Holds the last total, the schedule's tables, and then what each faster kernel needs.
     pub fn workspace(&self) -> Vec<f64> {
         let mixtures: usize = self.mixtures.iter().map(Mixtures::work_len).sum();
         let chains: usize = self.chains.iter().map(|(chains, _)| 1 + chains.work_len()).sum();
-        vec![0.0; HEADER + self.schedule.work_len() + mixtures + chains]
+        vec![0.0; 1 + self.schedule.work_len() + mixtures + chains]
     }
 
     fn constant(&self, input: &[f64]) -> f64 {
@@ -123,7 +119,7 @@ impl Elimination {
 
     /// The log of the sum, over all joint states, of the product of the potentials.
     pub fn log_sum(&self, input: &[f64], mut work: &mut [f64]) -> f64 {
-        let header = take(&mut work, HEADER);
+        let kept_total = take(&mut work, 1);
         let tables = take(&mut work, self.schedule.work_len());
         let mut total = self.constant(input) + self.schedule.log_sum(self.general.clone(), input, tables);
         for mixtures in &self.mixtures {
@@ -135,14 +131,14 @@ impl Elimination {
             fell_back[0] = f64::from(linear.is_none());
             total += linear.unwrap_or_else(|| self.schedule.log_sum(steps.clone(), input, tables));
         }
-        (header[TOTAL], header[CAN_DRAW]) = (total, 0.0);
+        kept_total[0] = total;
         total
     }
 
     /// After `log_sum`, adds `adjoint` times the probability of each potential's state. Adds nothing unless the
     /// result was finite.
     pub fn backward(&self, _input: &[f64], mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
-        if !take(&mut work, HEADER)[TOTAL].is_finite() {
+        if !take(&mut work, 1)[0].is_finite() {
             return;
         }
         self.constants.iter().for_each(|&position| into[position as usize] += adjoint);
@@ -161,15 +157,22 @@ impl Elimination {
     }
 
     /// After `log_sum`, draws all the variables jointly, as state numbers from 0. NaN unless the result was finite.
-    pub fn draw(&self, input: &[f64], mut work: &mut [f64], rng: &mut Rng, states: &mut [f64]) {
-        let header = take(&mut work, HEADER);
-        if !header[TOTAL].is_finite() {
+    pub fn draw(&self, _input: &[f64], mut work: &mut [f64], rng: &mut Rng, states: &mut [f64]) {
+        if !take(&mut work, 1)[0].is_finite() {
             return states.fill(f64::NAN);
         }
-        if std::mem::replace(&mut header[CAN_DRAW], 1.0) == 0.0 {
-            self.schedule.log_sum(self.general.end..self.schedule.steps.len(), input, work);
+        let tables = take(&mut work, self.schedule.work_len());
+        self.schedule.draw(self.general.clone(), tables, rng, states);
+        for mixtures in &self.mixtures {
+            mixtures.draw(take(&mut work, mixtures.work_len()), rng, states);
         }
-        self.schedule.draw(work, rng, states);
+        for (chains, steps) in &self.chains {
+            let (fell_back, own) = (take(&mut work, 1)[0] != 0.0, take(&mut work, chains.work_len()));
+            match fell_back {
+                true => self.schedule.draw(steps.clone(), tables, rng, states),
+                false => chains.draw(own, rng, states),
+            }
+        }
     }
 
     /// The log probability of each state of each variable, to full relative precision. NaN if there is no
@@ -185,7 +188,7 @@ impl Elimination {
     /// Finds the likeliest joint state and returns the sum of its log potentials.
     /// `backward` and `draw` then need a new `log_sum`.
     pub fn most_likely(&self, input: &[f64], mut work: &mut [f64], states: &mut [f64]) -> f64 {
-        take(&mut work, HEADER)[TOTAL] = f64::NAN;
+        take(&mut work, 1)[0] = f64::NAN;
         states.fill(f64::NAN);
         self.constant(input) + self.schedule.most_likely(input, work, states)
     }
@@ -197,6 +200,14 @@ fn take<'a>(work: &mut &'a mut [f64], len: usize) -> &'a mut [f64] {
     let taken;
     (taken, *work) = std::mem::take(work).split_at_mut(len);
     taken
+}
+
+/// Draws a state in proportion to its weight, and never one of weight zero.
+#[inline(always)]
+fn pick(weights: impl Iterator<Item = f64> + Clone, rng: &mut Rng) -> usize {
+    // Both sums round alike, so the second passes the target.
+    let target = rng.random::<f64>() * weights.clone().fold(0.0, |sum, weight| sum + weight);
+    weights.fold((0.0, 0), |(sum, passed), weight| (sum + weight, passed + usize::from(sum + weight <= target))).1
 }
 
 /// Subtracts the largest value from all and returns it. Minus infinity and NaN stay as they are.

@@ -4,10 +4,8 @@
 
 use std::ops::Range;
 
-use rand::RngExt;
-
 use super::schedule::{Schedule, Step, Term};
-use super::{NEGLIGIBLE, exp_all, subtract_largest, take};
+use super::{NEGLIGIBLE, exp_all, pick, subtract_largest, take};
 use crate::math::Rng;
 use crate::math::simd::LANES;
 
@@ -86,24 +84,17 @@ impl Schedule {
     }
 
     /// Sets the variables in reverse order, each from the row of its table that the later ones select.
-    fn choose(&self, tables: &[f64], states: &mut [f64], mut pick: impl FnMut(&[f64]) -> usize) {
-        for (index, step) in self.steps.iter().enumerate().rev() {
+    fn choose(&self, steps: Range<usize>, tables: &[f64], states: &mut [f64], mut pick: impl FnMut(&[f64]) -> usize) {
+        for index in steps.rev() {
+            let step = &self.steps[index];
             let others = self.neighbours.get(index).iter().map(|&other| other as usize);
             let row = others.fold(0, |row, other| row * self.sizes[other] as usize + states[other] as usize);
             states[step.variable] = pick(&tables[step.table.start + row * step.states..][..step.states]) as f64;
         }
     }
 
-    pub fn draw(&self, work: &[f64], rng: &mut Rng, states: &mut [f64]) {
-        self.choose(work, states, |row| {
-            let mut left: f64 = rng.random();
-            let reached = row.iter().position(|probability| {
-                left -= probability;
-                left < 0.0
-            });
-            // Rounding can leave a row's total just short of 1.
-            reached.or_else(|| row.iter().rposition(|&probability| probability > 0.0)).unwrap_or(0)
-        });
+    pub fn draw(&self, steps: Range<usize>, tables: &[f64], rng: &mut Rng, states: &mut [f64]) {
+        self.choose(steps, tables, states, |row| pick(row.iter().copied(), rng));
     }
 
     pub fn most_likely(&self, input: &[f64], mut work: &mut [f64], states: &mut [f64]) -> f64 {
@@ -112,7 +103,7 @@ impl Schedule {
             true => f64::NAN,
             false => row[largest_at(row)],
         });
-        self.choose(tables, states, largest_at);
+        self.choose(0..self.steps.len(), tables, states, largest_at);
         total
     }
 

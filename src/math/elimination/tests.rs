@@ -250,10 +250,11 @@ fn marginals_keep_their_digits_at_both_extremes() {
 fn draws_follow_the_joint_distribution() {
     let rng = &mut rng_stream(5, 0);
     let mut graph = markov(2, 3, false, rng);
-    graph.sizes.extend([3, 2, 2]);
+    graph.sizes.extend([3, 2, 2, 2, 2, 2]);
+    (6..9).for_each(|lone| graph.add_random(&[lone], false, rng));
     [[3, 4], [4, 5], [5, 3]].iter().for_each(|scope| graph.add_random(scope, false, rng));
-    let (plan, all, draws) = (graph.plan(), graph.joint_states(), 40_000);
-    let (work, mut states, mut counts) = (&mut plan.workspace(), [0.0; 6], vec![0.0; all.len()]);
+    let (plan, all, draws) = (graph.plan(), graph.joint_states(), 200_000);
+    let (work, mut states, mut counts) = (&mut plan.workspace(), [0.0; 9], vec![0.0; all.len()]);
     let total = plan.log_sum(&graph.input, work);
     for _ in 0..draws {
         plan.draw(&graph.input, work, rng, &mut states);

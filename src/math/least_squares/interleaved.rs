@@ -1,29 +1,14 @@
 //! The steps of `single` on eight small fronts at once, one in each lane and stored by columns.
 //!
-//! Each lane has its own pivot row, so a reflection acts on the rows where they lie and the exchange comes after it.
+//! Each lane has its own pivot row. A short reflection is unrolled, acts on the rows where they lie, and exchanges
+//! them by masks as it goes. A tall one exchanges them first, a lane at a time.
 
 use fearless_simd::{f64x8, prelude::*};
 
 use super::HEADER;
 use super::plan::Block;
 use super::reflect::{Lanes, read};
-use crate::math::simd::sum_lanes;
-
-/// Unrolls `$body` for the usual few heights, where the loops would cost more than the arithmetic.
-macro_rules! unrolled {
-    ($height:ident => $body:expr) => {
-        match $height {
-            2 => unrolled!($height = 2, $body),
-            3 => unrolled!($height = 3, $body),
-            4 => unrolled!($height = 4, $body),
-            _ => $body,
-        }
-    };
-    ($height:ident = $value:literal, $body:expr) => {{
-        let $height = $value;
-        $body
-    }};
-}
+use crate::math::simd::{LANES, sum_lanes};
 
 /// Returns these fronts' share of the squared residual.
 #[inline(always)]
@@ -32,7 +17,13 @@ pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflecti
         let (height, record);
         height = end as usize - step;
         (record, reflections) = reflections.split_at_mut(HEADER + height);
-        unrolled!(height => eliminate(simd, block, step, height, cells, record));
+        match height {
+            2 => eliminate(simd, block, step, 2, cells, record),
+            3 => eliminate(simd, block, step, 3, cells, record),
+            4 => eliminate(simd, block, step, 4, cells, record),
+            5 => eliminate(simd, block, step, 5, cells, record),
+            _ => eliminate_tall(simd, block, step, cells, record),
+        }
     }
     let mut squares = f64x8::splat(simd, 0.0);
     for residual in &cells[block.columns * block.rows + block.kept..] {
@@ -43,19 +34,10 @@ pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflecti
 
 #[inline(always)]
 fn eliminate<S: Simd>(simd: S, block: &Block, step: usize, height: usize, cells: &mut [Lanes], record: &mut [Lanes]) {
-    let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+    let zero = f64x8::splat(simd, 0.0);
     let (header, u) = record.split_at_mut(HEADER);
     let (column, u) = (&mut cells[step * block.rows + step..][..height], &mut u[..height]);
-    let (mut pivot, mut chosen, mut number) = (read(simd, &column[0]), zero, zero);
-    let mut largest = pivot.abs();
-    for entry in &column[1..] {
-        let entry = read(simd, entry);
-        let larger = entry.abs().simd_gt(largest);
-        number += 1.0;
-        (pivot, chosen, largest) =
-            (larger.select(entry, pivot), larger.select(number, chosen), largest.max(entry.abs()));
-    }
-    let inverse = largest.simd_lt(f64::MIN_POSITIVE).select(zero, one / pivot);
+    let [pivot, inverse, chosen] = find_pivot(simd, column);
     let (mut squares, mut number) = (zero, zero);
     for entry in column.iter() {
         let ratio = chosen.simd_eq(number).select(zero, read(simd, entry) * inverse);
@@ -64,14 +46,14 @@ fn eliminate<S: Simd>(simd: S, block: &Block, step: usize, height: usize, cells:
     }
     let norm = (squares + 1.0).sqrt();
     let head = norm + 1.0;
-    let scale = one / (norm * head);
+    write_header(chosen, inverse, norm, header);
+    let scale = read(simd, &header[1]);
     let mut number = zero;
     for (u, entry) in u.iter_mut().zip(column.iter()) {
         *u = chosen.simd_eq(number).select(head, read(simd, entry) * inverse).to_array();
         number += 1.0;
     }
     column[0] = (-pivot * norm).to_array();
-    header.copy_from_slice(&[chosen.to_array(), scale.to_array(), (-inverse * (scale * head)).to_array()]);
 
     for later in step + 1..block.columns + 1 {
         let column = &mut cells[later * block.rows + step..][..height];
@@ -90,6 +72,44 @@ fn eliminate<S: Simd>(simd: S, block: &Block, step: usize, height: usize, cells:
         }
         column[0] = top.to_array();
     }
+}
+
+#[inline(always)]
+fn eliminate_tall<S: Simd>(simd: S, block: &Block, step: usize, cells: &mut [Lanes], record: &mut [Lanes]) {
+    let (header, u) = record.split_at_mut(HEADER);
+    let columns = &mut cells[step * block.rows + step..];
+    let [pivot, inverse, chosen] = find_pivot(simd, &columns[..u.len()]);
+    exchange(block, &chosen.to_array(), columns);
+    for (u, entry) in u.iter_mut().zip(columns.iter()) {
+        *u = (read(simd, entry) * inverse).to_array();
+    }
+    let norm = (dot(simd, &u[1..], &u[1..]) + 1.0).sqrt();
+    write_header(chosen, inverse, norm, header);
+    (u[0], columns[0]) = ((norm + 1.0).to_array(), (-pivot * norm).to_array());
+    reflect_tall(simd, block, record, &mut columns[block.rows..]);
+}
+
+/// The largest entry, one over it (or zero for zero), and its row.
+#[inline(always)]
+fn find_pivot<S: Simd>(simd: S, column: &[Lanes]) -> [f64x8<S>; 3] {
+    let zero = f64x8::splat(simd, 0.0);
+    let (mut pivot, mut chosen, mut number) = (read(simd, &column[0]), zero, zero);
+    let mut largest = pivot.abs();
+    for entry in &column[1..] {
+        let entry = read(simd, entry);
+        let larger = entry.abs().simd_gt(largest);
+        number += 1.0;
+        (pivot, chosen) = (larger.select(entry, pivot), larger.select(number, chosen));
+        largest = largest.max(entry.abs());
+    }
+    [pivot, largest.simd_lt(f64::MIN_POSITIVE).select(zero, f64x8::splat(simd, 1.0) / pivot), chosen]
+}
+
+/// `norm` is that of the column over its pivot.
+#[inline(always)]
+fn write_header<S: Simd>(chosen: f64x8<S>, inverse: f64x8<S>, norm: f64x8<S>, header: &mut [Lanes]) {
+    let scale = f64x8::splat(norm.simd, 1.0) / (norm * (norm + 1.0));
+    header.copy_from_slice(&[chosen.to_array(), scale.to_array(), (-inverse * (scale * (norm + 1.0))).to_array()]);
 }
 
 /// `gradient` comes in holding that of the passed rows, and zeros elsewhere.
@@ -134,7 +154,13 @@ pub fn backward<S: Simd>(
                 gradient[step * rows + row] = (sum * -inverse).to_array();
             }
         }
-        unrolled!(height => undo(simd, block, step, height, record, gradient));
+        match height {
+            2 => undo(simd, block, step, 2, record, gradient),
+            3 => undo(simd, block, step, 3, record, gradient),
+            4 => undo(simd, block, step, 4, record, gradient),
+            5 => undo(simd, block, step, 5, record, gradient),
+            _ => undo_tall(simd, block, step, record, gradient),
+        }
     }
 }
 
@@ -160,4 +186,41 @@ fn undo<S: Simd>(simd: S, block: &Block, step: usize, height: usize, record: &[L
             *entry = sum.mul_add(read(simd, u), chosen.simd_eq(number).select(top, read(simd, entry))).to_array();
         }
     }
+}
+
+#[inline(always)]
+fn undo_tall<S: Simd>(simd: S, block: &Block, step: usize, record: &[Lanes], gradient: &mut [Lanes]) {
+    let columns = &mut gradient[step.min(block.pivots) * block.rows + step..];
+    reflect_tall(simd, block, record, columns);
+    exchange(block, &record[0], columns);
+}
+
+/// `columns` starts at the top row of the first column.
+fn exchange(block: &Block, chosen: &Lanes, columns: &mut [Lanes]) {
+    let others: [usize; LANES] = std::array::from_fn(|lane| chosen[lane] as u32 as usize * LANES + lane);
+    for column in columns.chunks_mut(block.rows) {
+        let column = column.as_flattened_mut();
+        others.iter().enumerate().for_each(|(lane, &other)| column.swap(lane, other));
+    }
+}
+
+#[inline(always)]
+fn reflect_tall<S: Simd>(simd: S, block: &Block, record: &[Lanes], columns: &mut [Lanes]) {
+    let u = &record[HEADER..];
+    for column in columns.chunks_mut(block.rows) {
+        let amount = dot(simd, u, column) * -read(simd, &record[1]);
+        for (u, entry) in u.iter().zip(column) {
+            *entry = amount.mul_add(read(simd, u), read(simd, entry)).to_array();
+        }
+    }
+}
+
+/// In two halves, so that each addition need not wait for the last.
+#[inline(always)]
+fn dot<S: Simd>(simd: S, a: &[Lanes], b: &[Lanes]) -> f64x8<S> {
+    let (mut even, mut odd) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+    for (a, b) in a.iter().zip(b) {
+        (even, odd) = (odd, read(simd, a).mul_add(read(simd, b), even));
+    }
+    even + odd
 }

@@ -5,6 +5,7 @@
 
 mod fronts;
 mod interleaved;
+mod panel;
 mod plan;
 mod rank;
 mod reflect;
@@ -44,6 +45,7 @@ pub struct LeastSquares {
     widest: usize,
     cells: usize,
     reflections: usize,
+    panel_scratch: usize,
     flops: f64,
 }
 
@@ -52,6 +54,7 @@ struct Parts<'a> {
     reflections: &'a mut [f64],
     /// Laid out like `cells`: gradients or covariances.
     mirror: &'a mut [f64],
+    panel_scratch: &'a mut [reflect::Lanes],
     scratch: &'a mut [f64],
 }
 
@@ -76,7 +79,7 @@ impl LeastSquares {
     }
 
     pub fn workspace(&self) -> Vec<f64> {
-        vec![0.0; 1 + LANES + 2 * self.cells + self.reflections + self.scratch_len()]
+        vec![0.0; 1 + LANES + 2 * self.cells + self.reflections + self.panel_scratch + self.scratch_len()]
     }
 
     /// The first float says where the rest begin, so that they can be aligned and still be copied elsewhere.
@@ -85,8 +88,10 @@ impl LeastSquares {
         let start = work[0].to_bits() as usize;
         let (cells, rest) = work[1 + start..].split_at_mut(self.cells);
         let (reflections, rest) = rest.split_at_mut(self.reflections);
-        let (mirror, scratch) = rest.split_at_mut(self.cells);
-        Parts { cells, reflections, mirror, scratch: &mut scratch[LANES - start..] }
+        let (mirror, rest) = rest.split_at_mut(self.cells);
+        let (panel_scratch, scratch) = rest.split_at_mut(self.panel_scratch);
+        let panel_scratch = panel_scratch.as_chunks_mut().0;
+        Parts { cells, reflections, mirror, panel_scratch, scratch: &mut scratch[LANES - start..] }
     }
 
     /// `[log |det R|, squared residual]`, or NaNs if an input is not finite.
@@ -94,7 +99,7 @@ impl LeastSquares {
     /// The first is minus infinity when a pivot is zero. Rounding can hide that: `deficient_column` sees through it.
     pub fn factor(&self, values: &[f64], rhs: &[f64], work: &mut [f64]) -> [f64; 2] {
         work[0] = f64::from_bits((work[1..].as_ptr().align_offset(LANES * size_of::<f64>()) % LANES) as u64);
-        let Parts { cells, reflections, .. } = self.parts(work);
+        let Parts { cells, reflections, panel_scratch, .. } = self.parts(work);
         cells.fill(0.0);
         scatter(values, &self.value_cells, cells);
         scatter(rhs, &self.rhs_cells, cells);
@@ -108,7 +113,7 @@ impl LeastSquares {
                 let reflections = &mut reflections[block.reflections.clone()];
                 residual += match block.interleaved {
                     true => interleaved::factor(simd, block, own, reflections.as_chunks_mut().0),
-                    false => single::factor(simd, block, own, reflections),
+                    false => single::factor(simd, block, own, reflections, panel_scratch),
                 };
             }
             (residual, (simd::sum(values) + simd::sum(rhs)).is_finite())
@@ -147,7 +152,7 @@ impl LeastSquares {
         into_values: &mut [f64],
         into_rhs: &mut [f64],
     ) {
-        let Parts { cells, reflections, mirror: gradient, scratch } = self.parts(work);
+        let Parts { cells, reflections, mirror: gradient, panel_scratch, scratch } = self.parts(work);
         let solution = &mut scratch[self.path_len()..];
         for &front in self.solved_for_gradient.iter().rev() {
             self.solve_front(front as usize, cells, None, solution);
@@ -160,7 +165,7 @@ impl LeastSquares {
                 let own = gradient[block.cells.clone()].as_chunks_mut().0;
                 match block.interleaved {
                     true => interleaved::backward(simd, block, factor, reflections.as_chunks().0, solution, adjoint, own),
-                    false => single::backward(simd, block, factor, reflections, solution, adjoint, own),
+                    false => single::backward(simd, block, factor, reflections, (solution, panel_scratch), adjoint, own),
                 }
                 for &[child, own] in &self.copies[block.returns.clone()] {
                     gradient[child as usize] = gradient[own as usize];

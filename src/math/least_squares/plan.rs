@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::fronts::{Front, MAX_CELLS, Row};
+use super::panel::Panel;
 use super::{HEADER, LeastSquares};
 use crate::math::ordering::Lists;
 use crate::math::simd::LANES;
@@ -143,6 +144,7 @@ pub fn lay_out(columns: usize, pattern: Lists, fronts: &[Front], max_flops: f64)
         }
         (plan.cells, plan.reflections) = (block.cells.end, block.reflections.end);
         plan.flops += block.flops() * batch.len() as f64;
+        plan.panel_scratch = plan.panel_scratch.max(Panel::scratch_len(&block));
         plan.blocks.push(block);
     }
     if plan.flops > max_flops || plan.cells > MAX_CELLS {

@@ -66,7 +66,7 @@ pub fn apply<S: Simd>(simd: S, top: &mut [Lanes], below: &mut [Lanes], mut start
 }
 
 #[inline(always)]
-fn apply_to_strip<S: Simd, const N: usize>(
+pub fn apply_to_strip<S: Simd, const N: usize>(
     simd: S,
     top: &mut [Lanes],
     below: &mut [Lanes],

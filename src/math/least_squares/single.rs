@@ -6,16 +6,30 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::HEADER;
+use super::panel::Panel;
 use super::plan::Block;
 use super::reflect::{self, Lanes, read};
 use crate::math::simd::{LANES, sum_lanes};
 
 /// Returns this front's share of the squared residual.
 #[inline(always)]
-pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflections: &mut [f64]) -> f64 {
+pub fn factor<S: Simd>(
+    simd: S,
+    block: &Block,
+    cells: &mut [Lanes],
+    mut reflections: &mut [f64],
+    scratch: &mut [Lanes],
+) -> f64 {
     let stride = block.columns / LANES + 1;
-    for (step, &end) in block.stairs.iter().enumerate() {
+    let mut steps = block.stairs.iter().enumerate();
+    while let Some((step, &end)) = steps.next() {
         let record;
+        if let Some(panel) = Panel::new(block, step) {
+            (record, reflections) = reflections.split_at_mut(panel.records_len());
+            panel.factor(cells, record, scratch);
+            steps.nth(LANES - 2);
+            continue;
+        }
         (record, reflections) = reflections.split_at_mut(HEADER + end as usize - step);
         let (top, below) = cells[step * stride..].split_at_mut(stride);
         reflect::find(top, below, step, record);
@@ -33,7 +47,7 @@ pub fn backward<S: Simd>(
     block: &Block,
     cells: &[Lanes],
     reflections: &[f64],
-    solution: &[f64],
+    (solution, scratch): (&[f64], &mut [Lanes]),
     adjoint: [f64; 2],
     gradient: &mut [Lanes],
 ) {
@@ -49,7 +63,14 @@ pub fn backward<S: Simd>(
         }
     }
     let mut unread: usize = block.stairs.iter().enumerate().map(|(step, &end)| HEADER + end as usize - step).sum();
-    for (step, &end) in block.stairs.iter().enumerate().rev() {
+    let mut steps = block.stairs.iter().enumerate().rev();
+    while let Some((step, &end)) = steps.next() {
+        if let Some(panel) = (step + 1).checked_sub(LANES).and_then(|first| Panel::new(block, first)) {
+            unread -= panel.records_len();
+            panel.backward(block, cells, &reflections[unread..], adjoint[0], gradient, scratch);
+            steps.nth(LANES - 2);
+            continue;
+        }
         let length = HEADER + end as usize - step;
         unread -= length;
         let record = &reflections[unread..unread + length];

@@ -176,6 +176,13 @@ fn usual_shapes_match_dense_algebra() {
         let values: Vec<f64> = (0..rows * width).map(|_| rng.random_range(-1.0..1.0)).collect();
         problems.push(Problem::from_dense(&values, width));
     }
+    // Two large fronts that pass triangles to a third.
+    let mut joined = Problem::new(185);
+    for own in [0..59, 59..118] {
+        (0..260).for_each(|_| joined.random_row(own.clone().chain(118 + own.start / 20..183), rng));
+    }
+    (0..9).for_each(|_| joined.random_row(118..185, rng));
+    problems.push(joined);
     problems.iter().for_each(|problem| check_against_dense(problem, rng));
 }
 
@@ -232,6 +239,27 @@ fn a_funnel_keeps_its_digits_and_so_does_its_gradient() {
         assert_close((0..2 * count).map(|entry| -gradient[entry] * problem.values[entry]).sum(), by_log_tau, 1e-13);
         assert_eq!(problem.deficient_column(), None);
     }
+}
+
+#[test]
+fn a_wide_front_keeps_its_light_rows() {
+    let (rng, columns) = (&mut rng_stream(8, 0), 101);
+    // Heavy rows tie the columns in pairs, which leaves a problem of half the size.
+    let (mut tied, mut halved) = (Problem::new(2 * columns), Problem::new(columns));
+    for pair in (0..columns).cycle().take(2 * columns) {
+        let row: Vec<f64> = (0..2 * columns).map(|_| rng.random_range(-1.0..1.0)).collect();
+        tied.row(row.iter().copied().enumerate(), pair as f64);
+        halved.row(row.chunks(2).map(|pair| pair[0] + pair[1]).enumerate(), pair as f64);
+    }
+    (0..columns).for_each(|pair| tied.row([(2 * pair, 1e12), (2 * pair + 1, -1e12)], 0.0));
+    let [found, expected] = [&tied, &halved].map(|problem| {
+        let plan = problem.plan();
+        let work = &mut plan.workspace();
+        (plan.factor(&problem.values, &problem.rhs, work), problem.gradient(&plan, work, [1.0, 1e-3]).0)
+    });
+    assert_close(found.0[0], expected.0[0] + columns as f64 * 1e12f64.ln(), 1e-14);
+    assert_close(found.0[1], expected.0[1], 1e-13);
+    found.1.iter().step_by(2).zip(expected.1).for_each(|(&found, expected)| assert_close(found, expected, 1e-11));
 }
 
 #[test]
