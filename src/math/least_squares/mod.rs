@@ -162,10 +162,13 @@ impl LeastSquares {
             for block in self.blocks.iter().rev() {
                 let factor = cells[block.cells.clone()].as_chunks().0;
                 let reflections = &reflections[block.reflections.clone()];
+                let lanes = reflections.as_chunks().0;
                 let own = gradient[block.cells.clone()].as_chunks_mut().0;
                 match block.interleaved {
-                    true => interleaved::backward(simd, block, factor, reflections.as_chunks().0, solution, adjoint, own),
-                    false => single::backward(simd, block, factor, reflections, (solution, panel_scratch), adjoint, own),
+                    true => interleaved::backward(simd, block, factor, lanes, solution, adjoint, own),
+                    false => {
+                        single::backward(simd, block, factor, reflections, (solution, panel_scratch), adjoint, own)
+                    }
                 }
                 for &[child, own] in &self.copies[block.returns.clone()] {
                     gradient[child as usize] = gradient[own as usize];
