@@ -6,19 +6,19 @@ use fearless_simd::Simd;
 use rand::RngExt;
 
 use super::counted::{Counted, Point};
-use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Kernel, Particle, Transition, Tuning};
+use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Feedback, Kernel, Particle, Transition, Tuning};
 use crate::math::Rng;
 use crate::math::simd::vectorised;
 
 pub struct Hmc {
     particle: Particle,
     single_step: bool,
-    worst_energy_error: f64,
+    feedback: Feedback,
 }
 
 impl Hmc {
     pub fn new(dim: usize) -> Self {
-        Self { particle: Particle::new(dim), single_step: false, worst_energy_error: 0.0 }
+        Self { particle: Particle::new(dim), single_step: false, feedback: Feedback::default() }
     }
 
     pub fn langevin(dim: usize) -> Self {
@@ -42,14 +42,18 @@ impl Hmc {
         self.particle.launch(simd, rng, &tuning.metric, state);
         let initial_energy = self.particle.energy(simd);
         let (mut energy_error, mut steps) = (0.0, 0);
-        self.worst_energy_error = 0.0;
+        let (mut last_finite_error, mut worst_energy_error) = (0.0, 0f64);
         while steps < wanted.clamp(1, allowed) && energy_error <= DIVERGENT_ENERGY_ERROR {
             self.particle.leapfrog(simd, target, &tuning.metric, step);
             steps += 1;
             energy_error = self.particle.energy(simd) - initial_energy;
-            self.worst_energy_error = self.worst_energy_error.max(energy_error);
+            if energy_error.is_finite() {
+                (last_finite_error, worst_energy_error) = (energy_error, worst_energy_error.max(energy_error));
+            }
         }
         let acceptance = if energy_error <= DIVERGENT_ENERGY_ERROR { (-energy_error).exp().min(1.0) } else { 0.0 };
+        let share_inside = if energy_error.is_finite() { 1.0 } else { f64::from(steps - 1) / f64::from(steps) };
+        self.feedback = Feedback { acceptance: share_inside * (-last_finite_error).exp().min(1.0), worst_energy_error };
         let accepted = rng.random::<f64>() < acceptance;
         if accepted {
             self.particle.store(state);
@@ -72,7 +76,7 @@ impl Kernel for Hmc {
         vectorised!(simd => self.propose(simd, target, rng, tuning, state))
     }
 
-    fn worst_energy_error(&self) -> f64 {
-        self.worst_energy_error
+    fn feedback(&self) -> Feedback {
+        self.feedback
     }
 }

@@ -44,8 +44,16 @@ pub struct Tuning {
 pub trait Kernel {
     fn step(&mut self, target: &mut Counted, rng: &mut Rng, tuning: &Tuning, state: &mut Point) -> Transition;
 
-    /// The largest energy error of the last transition, which warns of divergences before any happens.
-    fn worst_energy_error(&self) -> f64;
+    fn feedback(&self) -> Feedback;
+}
+
+/// What the last transition says of the step size.
+#[derive(Clone, Copy, Default)]
+pub struct Feedback {
+    /// Tends to one as the step shrinks, even beside a wall of zero density.
+    pub acceptance: f64,
+    /// Warns of divergences before any happens. Walls are left out, since no step is small enough to avoid them.
+    pub worst_energy_error: f64,
 }
 
 /// A point of phase space. Momentum and force are whitened; position and gradient are not.

@@ -3,6 +3,9 @@
 //! Momenta live in whitened coordinates, where the mass matrix is the identity. A kernel meets the metric only to turn
 //! a momentum into a velocity (`A p`) and a gradient into a force (`A' g`).
 
+use std::array::from_fn;
+use std::ops::Range;
+
 use fearless_simd::{f64x4, prelude::*};
 use nalgebra::DMatrix;
 
@@ -32,7 +35,12 @@ impl Metric {
     }
 
     pub fn dense(factor: &DMatrix<f64>) -> Self {
-        Self::Dense { factor: Panels::new(factor), transposed: Panels::new(&factor.transpose()) }
+        // A triangle halves the work of each product.
+        let (lower, blocks) = (lower_triangular(factor), factor.nrows().div_ceil(LANES));
+        Self::Dense {
+            factor: Panels::new(&lower, |row| 0..row + 1),
+            transposed: Panels::new(&lower.transpose(), |row| row..blocks),
+        }
     }
 
     #[inline(always)]
@@ -72,32 +80,38 @@ fn stretch<S: Simd>(simd: S, axes: &[Axis], vector: &mut [Block]) {
     }
 }
 
-/// A square matrix cut into panels of `LANES` rows, each stored column by column.
+/// The lower-triangular `L`, with a positive diagonal, for which `L L' = A A'`. Forming `A A'` would lose half the digits.
+pub fn lower_triangular(factor: &DMatrix<f64>) -> DMatrix<f64> {
+    factor.transpose().qr().unpack_r().transpose()
+}
+
+/// A square matrix cut into tiles of `LANES` columns by `LANES` rows, without the zeros at either end of a row.
 pub struct Panels {
-    blocks: Vec<Block>,
-    /// Rounded up to an even number, for two independent sums.
-    columns: usize,
+    tiles: Vec<[Block; LANES]>,
+    /// The blocks of a vector that each row of tiles multiplies.
+    extents: Vec<Range<usize>>,
 }
 
 impl Panels {
-    fn new(matrix: &DMatrix<f64>) -> Self {
-        let columns = matrix.ncols().next_multiple_of(2);
-        let block = |row, column| std::array::from_fn(|lane| *matrix.get((row + lane, column)).unwrap_or(&0.0));
-        let panels = (0..matrix.nrows()).step_by(LANES);
-        Self { blocks: panels.flat_map(|row| (0..columns).map(move |column| block(row, column))).collect(), columns }
+    fn new(matrix: &DMatrix<f64>, extent: impl Fn(usize) -> Range<usize>) -> Self {
+        let extents: Vec<_> = (0..matrix.nrows().div_ceil(LANES)).map(extent).collect();
+        let tile = |row: usize, column: usize| {
+            from_fn(|j| from_fn(|i| *matrix.get((LANES * row + i, LANES * column + j)).unwrap_or(&0.0)))
+        };
+        let rows = extents.iter().cloned().enumerate();
+        Self { tiles: rows.flat_map(|(row, extent)| extent.map(move |column| tile(row, column))).collect(), extents }
     }
 
     #[inline(always)]
     fn multiply<S: Simd>(&self, simd: S, vector: &[Block], product: &mut [Block]) {
-        let (pairs, _) = vector.as_flattened().as_chunks::<2>();
-        for (index, product) in product.iter_mut().enumerate() {
-            let (panel, _) = self.blocks[index * self.columns..][..self.columns].as_chunks::<2>();
-            let [mut even, mut odd] = [f64x4::splat(simd, 0.0); 2];
-            for (columns, pair) in panel.iter().zip(pairs) {
-                even += load(simd, &columns[0]) * pair[0];
-                odd += load(simd, &columns[1]) * pair[1];
+        let mut tiles = self.tiles.iter();
+        for (product, extent) in product.iter_mut().zip(&self.extents) {
+            let mut total = f64x4::splat(simd, 0.0);
+            for (x, tile) in vector[extent.clone()].iter().zip(&mut tiles) {
+                total += (load(simd, &tile[0]) * x[0] + load(simd, &tile[1]) * x[1])
+                    + (load(simd, &tile[2]) * x[2] + load(simd, &tile[3]) * x[3]);
             }
-            (even + odd).store_slice(product);
+            total.store_slice(product);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod adapt;
 mod chain;
 mod counted;
+mod gaussian;
 mod hessian;
 mod hmc;
 mod kernel;
@@ -13,6 +14,8 @@ mod metric;
 mod nuts;
 mod optimise;
 mod start;
+#[cfg(test)]
+mod tests;
 
 pub use chain::{Algorithm, Chain, Phase, Settings, sample_chain};
 pub use hessian::negative_hessian;

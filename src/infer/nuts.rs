@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch, f64x4, prelude::*};
 use rand::RngExt;
 
 use super::counted::{Counted, Point};
-use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Kernel, Particle, Transition, Tuning};
+use super::kernel::{DEEPEST_TREE, DIVERGENT_ENERGY_ERROR, Feedback, Kernel, Particle, Transition, Tuning};
 use super::lanes::{Block, load, sum, zeros};
 use crate::math::Rng;
 
@@ -78,6 +78,7 @@ struct Tally {
     total_acceptance: f64,
     worst_energy_error: f64,
     steps: u32,
+    divergent: bool,
 }
 
 impl Tally {
@@ -162,11 +163,11 @@ impl Nuts {
         Transition {
             log_density: state.log_density,
             energy,
-            acceptance: self.tally.total_acceptance / f64::from(self.tally.steps),
+            acceptance: self.feedback().acceptance,
             step_size: tuning.step_size,
             depth,
             steps: self.tally.steps,
-            divergent: self.tally.worst_energy_error > DIVERGENT_ENERGY_ERROR,
+            divergent: self.tally.divergent,
             hit_max_depth: depth == max_depth && !turned,
         }
     }
@@ -189,9 +190,12 @@ impl Nuts {
             end.leapfrog(simd, target, &tuning.metric, step);
             tally.steps += 1;
             let energy = end.energy(simd);
-            let energy_error = if energy.is_finite() { energy - tally.initial_energy } else { f64::INFINITY };
-            tally.worst_energy_error = tally.worst_energy_error.max(energy_error);
-            if energy_error > DIVERGENT_ENERGY_ERROR {
+            let energy_error = energy - tally.initial_energy;
+            if energy.is_finite() {
+                tally.worst_energy_error = tally.worst_energy_error.max(energy_error);
+            }
+            if !energy.is_finite() || energy_error > DIVERGENT_ENERGY_ERROR {
+                tally.divergent = true;
                 return false;
             }
             let weight = tally.weigh(energy_error);
@@ -219,7 +223,8 @@ impl Kernel for Nuts {
         dispatch!(self.level, simd => self.build_tree(simd, target, rng, tuning, state))
     }
 
-    fn worst_energy_error(&self) -> f64 {
-        self.tally.worst_energy_error
+    fn feedback(&self) -> Feedback {
+        let acceptance = self.tally.total_acceptance / f64::from(self.tally.steps);
+        Feedback { acceptance, worst_energy_error: self.tally.worst_energy_error }
     }
 }

@@ -1,17 +1,20 @@
 //! Gets from a random start to the typical set by optimisation, with a first metric where there is a proper mode.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::estimate::LARGEST_DENSE_DIM;
 use crate::infer::counted::{Counted, Point};
+use crate::infer::gaussian::{Factor, Gaussian};
+use crate::infer::metric::lower_triangular;
 use crate::infer::hessian::Curvature;
 use crate::infer::lbfgs::{Lbfgs, largest_magnitude};
 use crate::infer::line_search::line_search;
 use crate::infer::start::random_point;
 use crate::math::Rng;
 
+/// Beyond this a Hessian, and the dense metric that it gives, cost more than they save.
+const LARGEST_PEAK_DIM: usize = 128;
 const MAX_CLIMBING_STEPS: usize = 300;
 const MAX_NEWTON_STEPS: usize = 5;
 /// Draws from the Gaussian approximation that test it against the density.
@@ -25,21 +28,25 @@ const WITHIN_REACH: f64 = 500.0;
 
 pub struct Approach {
     pub point: Point,
-    /// A factor of the covariance, if the density is close to Gaussian around a mode.
-    pub factor: Option<DMatrix<f64>>,
+    /// Present if the density is close to Gaussian around a mode.
+    pub gaussian: Option<Gaussian>,
 }
 
 pub fn approach(target: &mut Counted, rng: &mut Rng, start: Point) -> Approach {
-    // Recentring would discard the Hessian, and the modes of hierarchical models mislead.
-    let seek_peak = start.position.len() <= LARGEST_DENSE_DIM && !target.can_recentre();
+    let seek_peak = seeks_peak(target, &start);
     let ascent = Ascent::from(target, start);
     match seek_peak.then(|| Peak::near(target, rng, ascent.top)).flatten() {
         Some(peak) => {
             let peak = challenge(target, rng, peak);
-            Approach { point: peak.draw, factor: Some(peak.curvature.factor) }
+            Approach { point: peak.draw, gaussian: Some(peak.gaussian) }
         }
-        None => Approach { point: ascent.shoulder, factor: None },
+        None => Approach { point: ascent.shoulder, gaussian: None },
     }
+}
+
+/// Recentring would discard the Hessian, and the modes of hierarchical models mislead.
+fn seeks_peak(target: &Counted, start: &Point) -> bool {
+    start.position.len() <= LARGEST_PEAK_DIM && !target.can_recentre()
 }
 
 struct Ascent {
@@ -54,7 +61,7 @@ impl Ascent {
         let mut path = std::collections::VecDeque::from([start.clone()]);
         let mut search = Lbfgs::new(start);
         let mut slow_steps = 0;
-        let slow = if search.point.position.len() <= LARGEST_DENSE_DIM && !target.can_recentre() { 1e-3 } else { 0.5 };
+        let slow = if seeks_peak(target, &search.point) { 1e-3 } else { 0.5 };
         for _ in 0..MAX_CLIMBING_STEPS {
             let (height, size) = (search.point.log_density, largest_magnitude(&search.point.position));
             if slow_steps == 3 || size > 1e15 || !search.advance(target, 1.0 + 0.5 * size) {
@@ -71,6 +78,7 @@ impl Ascent {
 /// A mode around which the density is roughly Gaussian.
 struct Peak {
     curvature: Curvature,
+    gaussian: Gaussian,
     height: f64,
     log_mass: f64,
     /// Starting from a draw, not the mode, keeps chains apart.
@@ -102,8 +110,8 @@ impl Peak {
             }
         }
         let draw = agreeing.pop().filter(|_| agreeing.len() + 2 >= PROBES)?;
-        let log_volume: f64 = curvature.factor.clone().lu().u().diagonal().iter().map(|u| u.abs().ln()).sum();
-        Some(Self { height: mode.log_density, log_mass: mode.log_density + log_volume, curvature, draw })
+        let gaussian = Gaussian::new(mode.position.clone(), Factor::Lower(lower_triangular(&curvature.factor)));
+        Some(Self { height: mode.log_density, log_mass: mode.log_density + gaussian.log_volume(), gaussian, curvature, draw })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::infer::hessian::symmetric_eigen;
 use crate::infer::lanes::padded;
 use crate::infer::metric::{Axis, Metric};
 
-pub const LARGEST_DENSE_DIM: usize = 40;
+const LARGEST_DENSE_DIM: usize = 40;
 const LARGEST_LOW_RANK_DIM: usize = 2000;
 /// Bounds the eigenproblems, whose cost is cubic.
 const LARGEST_SUBSPACE: usize = 160;
@@ -56,11 +56,12 @@ impl Sample {
         Metric::diagonal(&self.scales)
     }
 
-    pub fn metric(&self) -> Metric {
+    /// Correlations are always learnt where that is cheap, and otherwise only if `seek_axes`.
+    pub fn metric(&self, seek_axes: bool) -> Metric {
         let (dim, count) = self.draws.shape();
         let correlated = if dim <= LARGEST_DENSE_DIM && count > 2 * dim {
             self.dense_metric()
-        } else if dim <= LARGEST_LOW_RANK_DIM && self.diagonal_misfit() > 1e-3 {
+        } else if seek_axes && dim <= LARGEST_LOW_RANK_DIM && self.diagonal_misfit() > 1e-3 {
             self.low_rank_metric()
         } else {
             None
@@ -84,9 +85,14 @@ impl Sample {
     }
 
     fn dense_metric(&self) -> Option<Metric> {
+        self.dense_factor().as_ref().map(Metric::dense)
+    }
+
+    /// A factor of the estimated covariance.
+    pub fn dense_factor(&self) -> Option<DMatrix<f64>> {
         let mut factor = geometric_mean_factor(&self.draws, &self.gradients, 1e-12)?;
         factor.row_iter_mut().zip(&self.scales).for_each(|(mut row, &scale)| row *= scale);
-        Some(Metric::dense(&factor))
+        Some(factor)
     }
 
     fn low_rank_metric(&self) -> Option<Metric> {
@@ -107,6 +113,10 @@ impl Sample {
         let eigen = symmetric_eigen(&factor * factor.transpose())?;
         let misfit = |axis: usize| eigen.eigenvalues[axis].ln().abs();
         let mut worst: Vec<usize> = (0..factor.nrows()).filter(|&axis| misfit(axis) > AXIS_THRESHOLD.ln()).collect();
+        // That many axes cost more than the whole triangle.
+        if basis.is_none() && count > dim + dim / 4 && worst.len() > dim / 6 {
+            return self.dense_metric();
+        }
         worst.sort_by(|&a, &b| misfit(b).total_cmp(&misfit(a)));
         let axes = worst.into_iter().filter(|&axis| misfit(axis).is_finite()).take(MAX_AXES).map(|axis| {
             let within = eigen.eigenvectors.column(axis);

@@ -13,6 +13,7 @@ use self::estimate::Sample;
 use self::step_size::StepSize;
 use super::chain::{Algorithm, Settings};
 use super::counted::{Counted, Point};
+use super::gaussian::Gaussian;
 use super::kernel::{Kernel, Tuning};
 use super::metric::Metric;
 use super::nuts::Nuts;
@@ -36,6 +37,9 @@ const METROPOLIS_FINISH: usize = 300;
 /// The transitions over which the length of trajectories is averaged.
 const DURATION_MEMORY: f64 = 20.0;
 const NEAR_GAUSSIAN: f64 = 0.05;
+const TOLERABLE_MISFIT: f64 = 0.05;
+/// Above this the search for correlations can cost more than the sampling, so it waits for a sign of them.
+const CHEAP_AXES_DIM: usize = 40;
 
 /// Returns the transitions made, then the state and tuning to sample with unless warm-up could not finish.
 pub fn warm_up(
@@ -50,7 +54,7 @@ pub fn warm_up(
         return (0, None);
     }
     let approach = approach(target, rng, start);
-    let metric = approach.factor.as_ref().map_or_else(|| gradient_metric(&approach.point), Metric::dense);
+    let metric = approach.gaussian.as_ref().map_or_else(|| gradient_metric(&approach.point), Gaussian::metric);
     let total = settings.warmup.unwrap_or(LONGEST_WARMUP);
     let mut explorer = Nuts::new(approach.point.position.len(), settings.max_depth);
     let explorer_accept = settings.target_accept.filter(|_| settings.algorithm == Algorithm::Nuts);
@@ -67,7 +71,7 @@ pub fn warm_up(
         done: 0,
         metric_deadline: total - (total / 4).clamp(total.min(15), LONG_FINISH),
     };
-    let finished = warmup.run(kernel, approach.factor.is_some());
+    let finished = warmup.run(kernel, approach.gaussian);
     warmup.tuning.step_size = warmup.step_size.value;
     (warmup.done, finished.map(|()| (warmup.state, warmup.tuning)))
 }
@@ -89,16 +93,16 @@ struct Warmup<'a, 'target> {
 }
 
 impl<'a> Warmup<'a, '_> {
-    fn run(&mut self, kernel: &'a mut dyn Kernel, starts_in_typical_set: bool) -> Option<()> {
+    fn run(&mut self, kernel: &'a mut dyn Kernel, gaussian: Option<Gaussian>) -> Option<()> {
         self.restart_step_size();
-        if !starts_in_typical_set {
+        if gaussian.is_none() {
             self.tuning.max_depth = self.settings.max_depth.min(SHALLOW_DEPTH);
             self.burn_in()?;
             if self.target.can_recentre() {
                 self.recentre()?;
             }
         }
-        let mut finish = self.learn_metric()?;
+        let mut finish = self.learn_metric(gaussian)?;
         self.kernel = kernel;
         if self.settings.algorithm != Algorithm::Nuts {
             let accept = self.settings.target_accept.unwrap_or(self.settings.algorithm.default_target_accept());
@@ -156,8 +160,9 @@ impl<'a> Warmup<'a, '_> {
     }
 
     /// Re-estimates the metric from the last two of a series of growing windows. Returns how long a finish it needs.
-    fn learn_metric(&mut self) -> Option<usize> {
-        let mut window = FIRST_WINDOW;
+    fn learn_metric(&mut self, mut gaussian: Option<Gaussian>) -> Option<usize> {
+        let dim = self.state.position.len();
+        let (mut window, mut seek_axes) = (FIRST_WINDOW, dim <= CHEAP_AXES_DIM);
         self.history.clear();
         while self.done + BURN_IN_WINDOW <= self.metric_deadline {
             let left = self.metric_deadline - self.done;
@@ -165,8 +170,20 @@ impl<'a> Warmup<'a, '_> {
             let stale = self.history.len();
             self.advance(length)?;
             self.tuning.max_depth = self.settings.max_depth.min(self.tuning.max_depth + 1);
-            if let Some(sample) = Sample::new(&self.history) {
-                self.tuning.metric = sample.metric();
+            // A few draws know less of the correlations than the Hessian does, for as long as it fits them.
+            let had_hessian = gaussian.is_some();
+            let misfit = gaussian.as_ref().map_or(f64::INFINITY, |gaussian| gaussian.misfit(&self.history));
+            let is_near_gaussian = misfit * (dim as f64).sqrt() < NEAR_GAUSSIAN;
+            if self.history.len() <= 3 * dim && misfit < TOLERABLE_MISFIT || is_near_gaussian && dim > CHEAP_AXES_DIM {
+                if self.settings.warmup.is_none() && stale > 0 && is_near_gaussian {
+                    return Some(SHORT_FINISH);
+                }
+            } else if let Some(sample) = Sample::new(&self.history) {
+                // With a perfect metric, trajectories take about `4 dim^(1/4)` steps.
+                let steps = 2.0 * self.tuning.duration / self.step_size.value;
+                seek_axes |= had_hessian || steps > 5.0 * (dim as f64).powf(0.25);
+                self.tuning.metric = sample.metric(seek_axes);
+                gaussian = None;
                 if stale == 0 {
                     self.restart_step_size();
                 } else {
@@ -204,7 +221,7 @@ impl<'a> Warmup<'a, '_> {
             (self.keep_going)().then_some(())?;
             self.tuning.step_size = self.step_size.value;
             let transition = self.kernel.step(self.target, self.rng, &self.tuning, &mut self.state);
-            self.step_size.update(transition.acceptance, self.kernel.worst_energy_error());
+            self.step_size.update(self.kernel.feedback());
             if transition.depth > 0 {
                 // NUTS runs on to about twice the time that takes a Gaussian to an independent point.
                 let duration = 0.5 * f64::from(transition.steps) * transition.step_size;

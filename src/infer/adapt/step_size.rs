@@ -6,7 +6,7 @@
 use fearless_simd::{Level, dispatch};
 
 use crate::infer::counted::{Counted, Point};
-use crate::infer::kernel::Particle;
+use crate::infer::kernel::{Feedback, Particle};
 use crate::infer::metric::Metric;
 use crate::math::Rng;
 
@@ -56,7 +56,7 @@ impl StepSize {
         self.reversals = self.reversals.min(6.0);
     }
 
-    pub fn update(&mut self, acceptance: f64, worst_energy_error: f64) {
+    pub fn update(&mut self, Feedback { acceptance, worst_energy_error }: Feedback) {
         // While the gain is high, instability reflects the search and not the target.
         if worst_energy_error > UNSTABLE_ENERGY_ERROR && self.reversals >= 6.0 {
             self.caution = (0.7 * self.caution).max(MOST_CAUTION);

@@ -1,0 +1,80 @@
+//! A Gaussian over unconstrained space, as the image `mean + factor * noise` of standard normal noise.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::counted::Point;
+use super::metric::Metric;
+
+/// Correlations whose squares sum to less than this in every row are not worth a dense metric.
+const UNCORRELATED: f64 = 0.02;
+
+/// A square root of the covariance, with a positive diagonal.
+#[derive(Clone)]
+pub enum Factor {
+    Diagonal(DVector<f64>),
+    Lower(DMatrix<f64>),
+}
+
+#[derive(Clone)]
+pub struct Gaussian {
+    pub mean: DVector<f64>,
+    pub factor: Factor,
+}
+
+impl Gaussian {
+    pub fn new(mean: Vec<f64>, factor: Factor) -> Self {
+        Self { mean: mean.into(), factor }
+    }
+
+    pub fn diagonal(&self) -> DVector<f64> {
+        match &self.factor {
+            Factor::Diagonal(scales) => scales.clone(),
+            Factor::Lower(lower) => lower.diagonal(),
+        }
+    }
+
+    /// The log determinant of the factor.
+    pub fn log_volume(&self) -> f64 {
+        self.diagonal().iter().map(|scale| scale.ln()).sum()
+    }
+
+    /// The noise behind each column of `positions`.
+    pub fn whiten(&self, mut positions: DMatrix<f64>) -> DMatrix<f64> {
+        positions.column_iter_mut().for_each(|mut column| column -= &self.mean);
+        match &self.factor {
+            Factor::Diagonal(scales) => positions.column_iter_mut().for_each(|mut x| x.component_div_assign(scales)),
+            Factor::Lower(lower) => lower.solve_lower_triangular_unchecked_mut(&mut positions),
+        }
+        positions
+    }
+
+    /// Turns gradients by position into gradients by noise.
+    pub fn whiten_gradients(&self, mut gradients: DMatrix<f64>) -> DMatrix<f64> {
+        match &self.factor {
+            Factor::Diagonal(scales) => {
+                gradients.column_iter_mut().for_each(|mut column| column.component_mul_assign(scales));
+                gradients
+            }
+            Factor::Lower(lower) => lower.transpose() * gradients,
+        }
+    }
+
+    /// Zero when the gradients at `points` are those of this Gaussian, give or take one overall scale.
+    pub fn misfit(&self, points: &[Point]) -> f64 {
+        let (dim, count) = (self.mean.len(), points.len());
+        let noise = self.whiten(DMatrix::from_fn(dim, count, |i, j| points[j].position[i]));
+        let slopes = self.whiten_gradients(DMatrix::from_fn(dim, count, |i, j| points[j].gradient[i]));
+        1.0 + noise.dot(&slopes) / (noise.norm() * slopes.norm())
+    }
+
+    pub fn metric(&self) -> Metric {
+        let diagonal = self.diagonal();
+        let is_correlated = |lower: &DMatrix<f64>, i: usize| {
+            lower.row(i).norm_squared() > (1.0 + UNCORRELATED) * diagonal[i] * diagonal[i]
+        };
+        match &self.factor {
+            Factor::Lower(lower) if (0..diagonal.len()).any(|i| is_correlated(lower, i)) => Metric::dense(lower),
+            _ => Metric::diagonal(diagonal.as_slice()),
+        }
+    }
+}

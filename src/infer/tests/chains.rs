@@ -1,0 +1,161 @@
+//! NUTS, HMC and MALA, judged by the scatter of independent chains around exact moments.
+
+use std::f64::consts::PI;
+
+use super::targets::*;
+use crate::infer::{Algorithm, Chain, LogDensity, Phase, Settings, find_start, sample_chain};
+use crate::math::rng_stream;
+
+const ALGORITHMS: [Algorithm; 3] = [Algorithm::Nuts, Algorithm::Hmc, Algorithm::Mala];
+
+pub fn run(target: &mut impl LogDensity, seed: u64, settings: &Settings) -> Chain {
+    let mut rng = rng_stream(seed, 0);
+    let start = find_start(target, &mut rng, None).unwrap();
+    sample_chain(target, &mut rng, start, settings, &mut |_| true)
+}
+
+struct Chains(Vec<Chain>, usize);
+
+impl Chains {
+    fn new(target: &mut impl LogDensity, algorithm: Algorithm, count: u64) -> Self {
+        let draws = if algorithm == Algorithm::Mala { 5000 } else { 1000 };
+        let settings = Settings { algorithm, draws, ..Settings::default() };
+        Self((0..count).map(|seed| run(target, seed, &settings)).collect(), target.dim())
+    }
+
+    #[track_caller]
+    fn expect(&self, statistic: impl Fn(&[f64]) -> f64, exact: f64, precision: f64) {
+        let estimates: Vec<f64> = self.0.iter().map(|chain| average(&chain.positions, self.1, &statistic)).collect();
+        assert_unbiased(&estimates, exact, precision);
+    }
+}
+
+#[test]
+fn correlated_and_badly_scaled_gaussians() {
+    for algorithm in ALGORITHMS {
+        for (dim, correlation, range) in [(1, 0.0, 1e4), (2, -0.9999, 1.0), (7, 0.95, 1e5)] {
+            let mut target = Correlated::new(dim, correlation, range);
+            let chains = Chains::new(&mut target, algorithm, 20);
+            for i in 0..dim {
+                chains.expect(|x| target.standardise(x, i), 0.0, 0.02);
+                let covariance = |x: &[f64]| target.standardise(x, 0) * target.standardise(x, i);
+                chains.expect(covariance, correlation.powi(i as i32), 0.03);
+            }
+            assert!(chains.0.iter().flat_map(|chain| &chain.transitions).all(|t| !t.divergent && !t.hit_max_depth));
+        }
+    }
+}
+
+#[test]
+fn hundreds_of_dimensions() {
+    let mut target = Correlated::new(300, 0.3, 100.0);
+    let chains = Chains::new(&mut target, Algorithm::Nuts, 8);
+    chains.expect(|x| (0..300).map(|i| target.standardise(x, i).powi(2)).sum::<f64>() / 300.0, 1.0, 0.004);
+    for i in [0, 150, 298] {
+        chains.expect(|x| target.standardise(x, i), 0.0, 0.03);
+        chains.expect(|x| target.standardise(x, i) * target.standardise(x, i + 1), 0.3, 0.04);
+    }
+}
+
+#[test]
+fn heavy_tails() {
+    for algorithm in ALGORITHMS {
+        let chains = Chains::new(&mut student(3, 4.0), algorithm, 20);
+        chains.expect(|x| f64::from(x[0].abs() > 2.776_445_105), 0.05, 0.006);
+        chains.expect(|x| x[1].abs(), 1.0, 0.03);
+    }
+    Chains::new(&mut student(1, 1.0), Algorithm::Nuts, 20).expect(|x| f64::from(x[0].abs() < 1.0), 0.5, 0.02);
+}
+
+#[test]
+fn a_skewed_target() {
+    for algorithm in ALGORITHMS {
+        let chains = Chains::new(&mut log_gamma(3, 1.0), algorithm, 20);
+        chains.expect(|x| x[0], -0.577_215_664_9, 0.025);
+        chains.expect(|x| x[1].exp(), 1.0, 0.02);
+        chains.expect(|x| f64::from(x[2].exp() > 3.0), (-3f64).exp(), 0.004);
+    }
+}
+
+#[test]
+fn a_wall_of_zero_density() {
+    for algorithm in ALGORITHMS {
+        let chains = Chains::new(&mut half_normal(2), algorithm, 20);
+        assert!(chains.0.iter().flat_map(|chain| &chain.positions).all(|&x| x > 0.0));
+        chains.expect(|x| x[0], (2.0 / PI).sqrt(), 0.03);
+        chains.expect(|x| x[1] * x[1], 1.0, 0.06);
+    }
+}
+
+#[test]
+fn improper_targets_end() {
+    for algorithm in ALGORITHMS {
+        let settings = Settings { algorithm, draws: 50, max_depth: 7, ..Settings::default() };
+        let slope = run(&mut independent(2, |x| (x, 1.0)), 1, &settings);
+        for chain in [run(&mut flat(2), 1, &settings), run(&mut ridge(), 1, &settings), slope] {
+            assert_eq!(chain.transitions.len(), 50);
+            assert!(chain.gradient_evaluations < 200_000 && chain.positions.iter().all(|x| x.is_finite()));
+        }
+    }
+}
+
+#[test]
+fn the_step_size_meets_the_acceptance_asked_for() {
+    for algorithm in ALGORITHMS {
+        for target_accept in [None, Some(0.95)] {
+            let settings = Settings { algorithm, target_accept, draws: 300, ..Settings::default() };
+            let transitions = (0..8).flat_map(|seed| run(&mut normal(10, 0.0, 1.0), seed, &settings).transitions);
+            let acceptances: Vec<f64> = transitions.map(|transition| transition.acceptance).collect();
+            assert_near(mean(&acceptances), target_accept.unwrap_or(algorithm.default_target_accept()), 0.05);
+        }
+    }
+}
+
+#[test]
+fn any_warmup_is_obeyed_in_any_dimension() {
+    for algorithm in ALGORITHMS {
+        for (dim, warmup) in [0, 1, 45].into_iter().flat_map(|dim| [0, 1, 16, 25, 60, 300].map(|w| (dim, w))) {
+            let settings = Settings { algorithm, warmup: Some(warmup), draws: 3, ..Settings::default() };
+            let chain = run(&mut student(dim, 5.0), 1, &settings);
+            assert_eq!((chain.warmup, chain.positions.len()), (warmup, 3 * dim));
+        }
+        assert_eq!(run(&mut flat(0), 1, &Settings { algorithm, ..Settings::default() }).transitions.len(), 1000);
+    }
+}
+
+#[test]
+fn a_seed_repeats_and_every_gradient_is_counted() {
+    let (mut calls, mut inner) = (0, log_gamma(3, 2.0));
+    let mut counting = Target(3, |x: &[f64], gradient: &mut [f64]| {
+        calls += 1;
+        inner.eval(x, gradient)
+    });
+    let mut sample =
+        || sample_chain(&mut counting, &mut rng_stream(1, 0), vec![1.0; 3], &Settings::default(), &mut |_| true);
+    let chain = sample();
+    assert_eq!(chain, sample());
+    assert_eq!(calls, 2 * chain.gradient_evaluations);
+}
+
+#[test]
+fn a_chain_stops_when_asked() {
+    let sample = |start: f64, keep_going: &mut dyn FnMut(Phase) -> bool| {
+        sample_chain(&mut half_normal(1), &mut rng_stream(1, 0), vec![start], &Settings::default(), keep_going)
+    };
+    let mut draws = 0;
+    let mut after_five = |phase| {
+        draws += usize::from(phase == Phase::Sampling);
+        draws <= 5
+    };
+    assert_eq!(sample(1.0, &mut after_five).positions.len(), 5);
+    assert!(sample(1.0, &mut |_| false).positions.is_empty());
+    assert!(sample(-1.0, &mut |_| true).positions.is_empty());
+}
+
+#[test]
+fn a_start_keeps_what_is_given() {
+    let mut rng = rng_stream(1, 0);
+    let start = find_start(&mut half_normal(3), &mut rng, Some(&[7.0, f64::NAN])).unwrap();
+    assert!(start[0] == 7.0 && start[1] > 0.0 && start[2] > 0.0);
+    assert_eq!(find_start(&mut half_normal(2), &mut rng, Some(&[-1.0])), None);
+}
