@@ -1,5 +1,7 @@
 //! Wraps a log density to count its evaluations and give every kind of failure one form.
 
+use nalgebra::DMatrix;
+
 use super::LogDensity;
 
 /// A position, with the log density and its gradient there.
@@ -39,6 +41,11 @@ impl<'a> Counted<'a> {
         let log_density = self.eval(&position, &mut gradient);
         let finite = log_density.is_finite() && position.iter().chain(&gradient).all(|x| x.is_finite());
         Point { position, gradient, log_density: if finite { log_density } else { f64::NEG_INFINITY } }
+    }
+
+    /// A point for each column.
+    pub fn points(&mut self, positions: &DMatrix<f64>) -> Vec<Point> {
+        positions.column_iter().map(|position| self.point(position.iter().copied().collect())).collect()
     }
 
     /// The point at `origin + length * direction`.

@@ -1,9 +1,14 @@
 //! A Gaussian over unconstrained space, as the image `mean + factor * noise` of standard normal noise.
 
+use std::f64::consts::TAU;
+
 use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 
 use super::counted::Point;
 use super::metric::Metric;
+use crate::math::Rng;
 
 /// Correlations whose squares sum to less than this in every row are not worth a dense metric.
 const UNCORRELATED: f64 = 0.02;
@@ -21,6 +26,11 @@ pub struct Gaussian {
     pub factor: Factor,
 }
 
+/// Standard normal draws, one to a column.
+pub fn noise(rng: &mut Rng, dim: usize, count: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(dim, count, |_, _| rng.sample(StandardNormal))
+}
+
 impl Gaussian {
     pub fn new(mean: Vec<f64>, factor: Factor) -> Self {
         Self { mean: mean.into(), factor }
@@ -36,6 +46,28 @@ impl Gaussian {
     /// The log determinant of the factor.
     pub fn log_volume(&self) -> f64 {
         self.diagonal().iter().map(|scale| scale.ln()).sum()
+    }
+
+    /// The log density at the mean.
+    pub fn log_peak(&self) -> f64 {
+        -self.log_volume() - 0.5 * self.mean.len() as f64 * TAU.ln()
+    }
+
+    pub fn standard_deviations(&self) -> DVector<f64> {
+        match &self.factor {
+            Factor::Diagonal(scales) => scales.clone(),
+            Factor::Lower(lower) => DVector::from_fn(lower.nrows(), |i, _| lower.row(i).norm()),
+        }
+    }
+
+    /// The position for each column of `noise`.
+    pub fn colour(&self, noise: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut positions = match &self.factor {
+            Factor::Diagonal(scales) => noise.map_with_location(|i, _, noise| scales[i] * noise),
+            Factor::Lower(lower) => lower * noise,
+        };
+        positions.column_iter_mut().for_each(|mut column| column += &self.mean);
+        positions
     }
 
     /// The noise behind each column of `positions`.

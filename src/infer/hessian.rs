@@ -16,7 +16,7 @@ pub fn negative_hessian(target: &mut impl LogDensity, position: &[f64]) -> DMatr
     differentiate(&mut Counted::new(target), position)
 }
 
-fn differentiate(target: &mut Counted, position: &[f64]) -> DMatrix<f64> {
+pub fn differentiate(target: &mut Counted, position: &[f64]) -> DMatrix<f64> {
     let dim = position.len();
     let (steps, columns): (Vec<f64>, Vec<Vec<f64>>) = (0..dim).map(|i| scaled_column(target, position, i)).unzip();
     // Of the two estimates of an entry, the one whose step moved the gradient more has less rounding in it.

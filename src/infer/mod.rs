@@ -1,27 +1,44 @@
 //! Engines that explore a log density. They know nothing of models, names or output.
 
+mod abc;
 mod adapt;
+mod approximation;
+mod bridge;
 mod chain;
 mod counted;
+mod failure;
 mod gaussian;
 mod hessian;
 mod hmc;
 mod kernel;
 mod lanes;
+mod laplace;
 mod lbfgs;
 mod line_search;
 mod metric;
 mod nuts;
 mod optimise;
+mod smc;
 mod start;
+mod svgd;
 #[cfg(test)]
 mod tests;
+mod vi;
+mod weights;
 
+pub use abc::{AbcFit, AbcSettings, Group, Simulator, abc};
+pub use approximation::Approximation;
+pub use bridge::{Evidence, bridge};
 pub use chain::{Algorithm, Chain, Phase, Settings, sample_chain};
+pub use failure::Failure;
 pub use hessian::negative_hessian;
 pub use kernel::Transition;
+pub use laplace::laplace;
 pub use optimise::{Mode, maximise};
+pub use smc::{SmcRun, smc};
 pub use start::find_start;
+pub use svgd::{SvgdFit, SvgdSettings, svgd};
+pub use vi::{Family, vi};
 
 /// An unnormalised log density over unconstrained space. Each chain owns one.
 pub trait LogDensity: Send {

@@ -27,9 +27,13 @@ pub struct Mode {
 
 /// Climbs from `start` to a local maximum.
 pub fn maximise(target: &mut impl LogDensity, start: Vec<f64>) -> Mode {
-    let mut target = Counted::new(target);
+    maximise_while(&mut Counted::new(target), start, &mut || true)
+}
+
+/// Has not converged if `keep_going` said no.
+pub fn maximise_while(target: &mut Counted, start: Vec<f64>, keep_going: &mut dyn FnMut() -> bool) -> Mode {
     let start = target.point(start);
-    let (point, decrement) = climb(&mut target, start);
+    let (point, decrement) = climb(target, start, keep_going);
     Mode {
         converged: point.is_valid() && decrement < CLOSE && largest_magnitude(&point.position) < ESCAPED,
         position: point.position,
@@ -39,7 +43,7 @@ pub fn maximise(target: &mut impl LogDensity, start: Vec<f64>) -> Mode {
 }
 
 /// The highest point reached, and its squared distance from the mode.
-fn climb(target: &mut Counted, start: Point) -> (Point, f64) {
+fn climb(target: &mut Counted, start: Point, keep_going: &mut dyn FnMut() -> bool) -> (Point, f64) {
     let dim = start.position.len();
     if dim == 0 || !start.is_valid() {
         return (start, 0.0);
@@ -48,6 +52,9 @@ fn climb(target: &mut Counted, start: Point) -> (Point, f64) {
     let (max_steps, tolerance) = if use_newton { (500 + 20 * dim, 1e-12) } else { (20_000, EXACT) };
     let mut search = Lbfgs::new(start);
     for _ in 0..max_steps {
+        if !keep_going() {
+            return (search.point, f64::INFINITY);
+        }
         let size = largest_magnitude(&search.point.position);
         if size > ESCAPED || !search.advance(target, 2.0 + size) || search.decrement < tolerance {
             break;

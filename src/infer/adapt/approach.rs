@@ -6,10 +6,10 @@ use rand_distr::StandardNormal;
 
 use crate::infer::counted::{Counted, Point};
 use crate::infer::gaussian::{Factor, Gaussian};
-use crate::infer::metric::lower_triangular;
 use crate::infer::hessian::Curvature;
 use crate::infer::lbfgs::{Lbfgs, largest_magnitude};
 use crate::infer::line_search::line_search;
+use crate::infer::metric::lower_triangular;
 use crate::infer::start::random_point;
 use crate::math::Rng;
 
@@ -111,7 +111,13 @@ impl Peak {
         }
         let draw = agreeing.pop().filter(|_| agreeing.len() + 2 >= PROBES)?;
         let gaussian = Gaussian::new(mode.position.clone(), Factor::Lower(lower_triangular(&curvature.factor)));
-        Some(Self { height: mode.log_density, log_mass: mode.log_density + gaussian.log_volume(), gaussian, curvature, draw })
+        Some(Self {
+            height: mode.log_density,
+            log_mass: mode.log_density + gaussian.log_volume(),
+            gaussian,
+            curvature,
+            draw,
+        })
     }
 }
 

@@ -52,6 +52,10 @@ impl Sample {
         Some(Self { scales, draws, gradients })
     }
 
+    pub fn scales(&self) -> &[f64] {
+        &self.scales
+    }
+
     pub fn diagonal_metric(&self) -> Metric {
         Metric::diagonal(&self.scales)
     }

@@ -8,8 +8,8 @@ mod step_size;
 
 use std::f64::consts::FRAC_PI_2;
 
-use self::approach::approach;
-use self::estimate::Sample;
+pub use self::approach::approach;
+pub use self::estimate::Sample;
 use self::step_size::StepSize;
 use super::chain::{Algorithm, Settings};
 use super::counted::{Counted, Point};

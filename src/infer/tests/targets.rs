@@ -62,6 +62,17 @@ pub fn ridge() -> impl LogDensity {
     })
 }
 
+/// A log scale from Normal(0, 3), and then coordinates that have it as their log variance.
+pub fn funnel(dim: usize) -> impl LogDensity {
+    Target(dim, move |x: &[f64], gradient: &mut [f64]| {
+        let precision = (-x[0]).exp();
+        let (squares, others) = (x[1..].iter().map(|x| x * x).sum::<f64>() * precision, (dim - 1) as f64);
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x * precision);
+        gradient[0] = -x[0] / 9.0 + 0.5 * (squares - others);
+        -x[0] * x[0] / 18.0 - 0.5 * (squares + others * x[0])
+    })
+}
+
 /// A normalised Gaussian in which coordinates `i` and `j` have correlation `correlation^|i - j|`.
 #[derive(Clone)]
 pub struct Correlated {

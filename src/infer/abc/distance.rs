@@ -1,0 +1,90 @@
+//! Measures simulated statistics against the observed ones.
+
+use std::ops::Range;
+
+use super::Group;
+use crate::infer::weights::{mean, quantile};
+
+/// The standard deviation of a Gaussian over its median absolute deviation.
+const SD_PER_DEVIATION: f64 = 1.4826;
+
+/// A distance for each kind of group: the largest over the groups of that kind, in spreads of the simulations.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Distance {
+    /// Over groups with a tolerance, of which those within it count as zero.
+    pub fixed: f64,
+    /// Over groups without one.
+    pub free: f64,
+}
+
+impl Distance {
+    /// Admits every simulation whose statistics are finite.
+    pub const ANY: Self = Self { fixed: f64::MAX, free: f64::MAX };
+
+    pub fn is_within(self, limit: Self) -> bool {
+        self.fixed <= limit.fixed && self.free <= limit.free
+    }
+}
+
+#[derive(Clone)]
+pub struct Ruler<'a> {
+    observed: &'a [f64],
+    groups: &'a [Group],
+    spreads: Vec<f64>,
+}
+
+impl<'a> Ruler<'a> {
+    pub fn new(observed: &'a [f64], groups: &'a [Group]) -> Self {
+        Self { observed, groups, spreads: vec![1.0; observed.len()] }
+    }
+
+    /// Spreads under the prior can be nothing like those near the posterior, so each generation measures them again.
+    pub fn rescale(&mut self, simulations: &[Vec<f64>]) {
+        for (index, spread) in self.spreads.iter_mut().enumerate() {
+            let mut values: Vec<f64> = simulations.iter().map(|row| row[index]).filter(|x| x.is_finite()).collect();
+            *spread = centre_and_spread(&mut values).map_or(*spread, |(_, spread)| spread);
+        }
+    }
+
+    pub fn measure(&self, statistics: &[f64]) -> Distance {
+        let mut distance = Distance::default();
+        for group in self.groups {
+            let length = self.length(group, statistics);
+            match group.1 {
+                _ if !length.is_finite() => return Distance { fixed: f64::INFINITY, free: f64::INFINITY },
+                None => distance.free = distance.free.max(length),
+                Some(tolerance) if length <= tolerance => {}
+                Some(_) => {
+                    let scaled = length / norm(self.elements(group).map(|i| self.spreads[i]));
+                    distance.fixed = distance.fixed.max(scaled).max(f64::MIN_POSITIVE);
+                }
+            }
+        }
+        distance
+    }
+
+    /// The distance of one group, scaled only if it has no tolerance.
+    pub fn length(&self, group: &Group, statistics: &[f64]) -> f64 {
+        let unit = |i: usize| if group.1.is_none() { self.spreads[i] } else { 1.0 };
+        norm(self.elements(group).map(|i| (statistics[i] - self.observed[i]) / unit(i)))
+    }
+
+    fn elements(&self, (range, _): &Group) -> Range<usize> {
+        range.start..range.end.min(self.observed.len())
+    }
+}
+
+/// Euclidean. Squares that overflow or underflow send it the slow way.
+fn norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let squares: f64 = values.clone().map(|value| value * value).sum();
+    if squares.is_normal() { squares.sqrt() } else { values.fold(0.0, f64::hypot) }
+}
+
+/// The median and a robust standard deviation, or `None` if the values do not vary. Overwrites them.
+pub fn centre_and_spread(values: &mut [f64]) -> Option<(f64, f64)> {
+    let median = quantile(values, 0.5);
+    values.iter_mut().for_each(|value| *value = (*value - median).abs());
+    // Counts can be mostly one value.
+    let deviation = [quantile(values, 0.5), mean(values)].into_iter().find(|deviation| deviation.is_normal())?;
+    Some((median, SD_PER_DEVIATION * deviation))
+}

@@ -1,0 +1,232 @@
+//! Likelihood-free inference by ABC-SMC: importance sampling under a tolerance that shrinks each generation.
+//!
+//! A generation keeps the closer half of the last and adds fresh particles proposed near them. Each part is a weighted
+//! sample under the new tolerance by itself, so a generation that the budget cuts short is still of use.
+
+mod distance;
+mod proposal;
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use rand::seq::SliceRandom;
+
+use self::distance::{Distance, Ruler};
+use self::proposal::Proposal;
+use super::failure::{Failure, proceed};
+use super::weights::{effective_count, normalise, quantile, resample};
+use crate::math::Rng;
+
+const SURVIVAL: f64 = 0.5;
+const MAX_GENERATIONS: usize = 200;
+const CENTRES: usize = 300;
+/// The simulations of each generation that measure the spread of the statistics.
+const SPREAD_SAMPLE: usize = 500;
+/// A small budget buys at least this many simulations for each particle, by having fewer particles.
+const SIMULATIONS_PER_PARTICLE: u64 = 50;
+const FEWEST_PARTICLES: usize = 50;
+/// Proposals that the prior rules out cost no simulation, so they have a bound of their own.
+const MOST_REFUSALS_IN_A_ROW: usize = 100_000;
+
+/// A model that can be run forwards. Positions are continuous and unconstrained.
+pub trait Simulator: Send {
+    fn dim(&self) -> usize;
+
+    fn draw_prior(&mut self, rng: &mut Rng, out: &mut [f64]);
+
+    /// Up to a constant. Negative infinity where the prior is zero.
+    fn log_prior(&mut self, position: &[f64]) -> f64;
+
+    /// Fills `out` with statistics to compare with the observed ones. Any that is not finite rejects the simulation.
+    fn simulate(&mut self, position: &[f64], rng: &mut Rng, out: &mut [f64]);
+}
+
+/// Statistics that are compared together by Euclidean distance, and the tolerance that it must end within. Without a
+/// tolerance, each statistic is scaled by its spread across simulations, and the distance shrinks as far as it can.
+pub type Group = (Range<usize>, Option<f64>);
+
+#[derive(Clone, Debug)]
+pub struct AbcSettings {
+    pub draws: usize,
+    /// The effective particles that each generation aims for.
+    pub particles: usize,
+    /// Never exceeded.
+    pub simulations: u64,
+}
+
+impl Default for AbcSettings {
+    fn default() -> Self {
+        Self { draws: 4000, particles: 2000, simulations: 500_000 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AbcFit {
+    /// Draw-major and equally weighted, in random order. Particles repeat, so precision follows `effective_particles`.
+    pub positions: Vec<f64>,
+    /// For each group, the distance that every draw is within: unscaled if it has a tolerance, otherwise in spreads.
+    pub tolerances: Vec<f64>,
+    /// False if the budget ended before every group was within the tolerance given for it.
+    pub within_tolerance: bool,
+    pub simulations: u64,
+    pub effective_particles: f64,
+    pub generations: usize,
+}
+
+#[derive(Clone)]
+struct Particle {
+    position: Vec<f64>,
+    statistics: Vec<f64>,
+    weight: f64,
+}
+
+fn weights(particles: &[Particle]) -> Vec<f64> {
+    particles.iter().map(|particle| particle.weight).collect()
+}
+
+/// Scales the weights to sum to their effective count, and returns it. Samples so scaled are best joined as they are.
+fn calibrate(particles: &mut [Particle]) -> f64 {
+    let weights = weights(particles);
+    let (effective, total) = (effective_count(&weights), weights.iter().sum::<f64>());
+    particles.iter_mut().for_each(|particle| particle.weight *= effective / total.max(f64::MIN_POSITIVE));
+    effective
+}
+
+/// Runs until the budget is spent, or until every group is within its tolerance or matched exactly.
+pub fn abc(
+    simulator: &mut impl Simulator,
+    rng: &mut Rng,
+    observed: &[f64],
+    groups: &[Group],
+    settings: &AbcSettings,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<AbcFit, Failure> {
+    let dim = simulator.dim();
+    let affordable = usize::try_from(settings.simulations / SIMULATIONS_PER_PARTICLE).unwrap_or(usize::MAX);
+    let wanted = settings.particles.min(affordable).max(FEWEST_PARTICLES) as f64;
+    let ruler = Ruler::new(observed, groups);
+    let mut run = Run { simulator, rng, keep_going, ruler, width: observed.len(), left: settings.simulations };
+    let (mut particles, mut simulations) = run.sample(None, Distance::ANY, wanted)?;
+    if particles.is_empty() {
+        return Err(Failure::ZeroDensity);
+    }
+    let (mut generations, mut limit) = (1, Distance::ANY);
+    while run.left > 0 && generations < MAX_GENERATIONS {
+        let previous_ruler = run.ruler.clone();
+        run.ruler.rescale(&simulations);
+        let distances: Vec<Distance> =
+            particles.iter().map(|particle| run.ruler.measure(&particle.statistics)).collect();
+        let Some(next) = tighten(&distances) else { break };
+        let within = particles.iter().zip(&distances).filter(|(_, distance)| distance.is_within(next));
+        let mut survivors: Vec<Particle> = within.map(|(particle, _)| particle.clone()).collect();
+        let kept = calibrate(&mut survivors);
+
+        // Ties can leave too few survivors to shape a proposal.
+        let guides = if kept >= 0.1 * wanted { &survivors } else { &particles };
+        let centres = resample(run.rng, &weights(guides), CENTRES);
+        let centres = DMatrix::from_fn(dim, centres.len(), |i, j| guides[centres[j]].position[i]);
+        let proposal = (dim > 0).then(|| Proposal::around(centres)).flatten();
+        let fresh;
+        (fresh, simulations) = run.sample(proposal.as_ref(), next, (wanted - kept).max(0.25 * wanted))?;
+        survivors.extend(fresh);
+
+        // Exactly meeting a tolerance that was asked for is worth more noise than narrowing one that was not.
+        let share = if next.fixed == 0.0 && limit.fixed > 0.0 { 0.05 } else { 0.6 };
+        let least = share * wanted.min(effective_count(&weights(&particles)));
+        if run.left == 0 && effective_count(&weights(&survivors)) < least || survivors.is_empty() {
+            run.ruler = previous_ruler;
+            break;
+        }
+        (particles, limit) = (survivors, next);
+        generations += 1;
+    }
+    let mut chosen = resample(run.rng, &weights(&particles), settings.draws);
+    chosen.shuffle(run.rng);
+    let furthest =
+        |group| particles.iter().map(|particle| run.ruler.length(group, &particle.statistics)).fold(0.0, f64::max);
+    let tolerances: Vec<f64> = groups.iter().map(furthest).collect();
+    Ok(AbcFit {
+        positions: chosen.into_iter().flat_map(|index| particles[index].position.iter().copied()).collect(),
+        within_tolerance: groups
+            .iter()
+            .zip(&tolerances)
+            .all(|(group, &reached)| group.1.is_none_or(|asked| reached <= asked)),
+        tolerances,
+        simulations: settings.simulations - run.left,
+        effective_particles: effective_count(&weights(&particles)),
+        generations,
+    })
+}
+
+/// The next limit, or `None` when every distance is zero. Tolerances that were asked for are met first.
+fn tighten(distances: &[Distance]) -> Option<Distance> {
+    let shrink = |kind: fn(&Distance) -> f64| {
+        let mut values: Vec<f64> = distances.iter().map(kind).collect();
+        let largest = values.iter().copied().fold(0.0, f64::max);
+        // Counts tie, and the limit must fall all the same.
+        let next_largest = values.iter().copied().filter(|&value| value < largest).reduce(f64::max);
+        (largest > 0.0).then(|| quantile(&mut values, SURVIVAL).min(next_largest.unwrap_or(largest.next_down())))
+    };
+    let fixed = shrink(|distance| distance.fixed).map(|fixed| Distance { fixed, ..Distance::ANY });
+    fixed.or_else(|| shrink(|distance| distance.free).map(|free| Distance { fixed: 0.0, free }))
+}
+
+struct Run<'a> {
+    simulator: &'a mut dyn Simulator,
+    rng: &'a mut Rng,
+    keep_going: &'a mut dyn FnMut() -> bool,
+    ruler: Ruler<'a>,
+    /// The number of statistics.
+    width: usize,
+    /// The simulations left in the budget.
+    left: u64,
+}
+
+impl Run<'_> {
+    /// About `wanted` effective particles within `limit`, from `proposal` or else the prior, and then the first
+    /// simulations made, whether within it or not.
+    fn sample(
+        &mut self,
+        proposal: Option<&Proposal>,
+        limit: Distance,
+        wanted: f64,
+    ) -> Result<(Vec<Particle>, Vec<Vec<f64>>), Failure> {
+        let (mut position, mut statistics) = (vec![0.0; self.simulator.dim()], vec![0.0; self.width]);
+        let (mut particles, mut log_weights, mut simulations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut goal = wanted;
+        while self.left > 0 && (particles.len() as f64) < goal {
+            proceed(self.keep_going)?;
+            let log_prior = self.propose(proposal, &mut position)?;
+            self.simulator.simulate(&position, self.rng, &mut statistics);
+            self.left -= 1;
+            if simulations.len() < SPREAD_SAMPLE {
+                simulations.push(statistics.clone());
+            }
+            if self.ruler.measure(&statistics).is_within(limit) {
+                log_weights.push(proposal.map_or(0.0, |proposal| log_prior - proposal.log_density(&position)));
+                particles.push(Particle { position: position.clone(), statistics: statistics.clone(), weight: 0.0 });
+                if goal == wanted && particles.len() as f64 >= goal {
+                    goal *= (wanted / effective_count(&normalise(&log_weights).0)).min(4.0);
+                }
+            }
+        }
+        particles.iter_mut().zip(normalise(&log_weights).0).for_each(|(particle, weight)| particle.weight = weight);
+        calibrate(&mut particles);
+        Ok((particles, simulations))
+    }
+
+    /// Finds a position that the prior allows, and returns the log prior there.
+    fn propose(&mut self, proposal: Option<&Proposal>, position: &mut [f64]) -> Result<f64, Failure> {
+        for _ in 0..MOST_REFUSALS_IN_A_ROW {
+            match proposal {
+                Some(proposal) => proposal.draw(self.rng, position),
+                None => self.simulator.draw_prior(self.rng, position),
+            }
+            let log_prior = self.simulator.log_prior(position);
+            if log_prior.is_finite() && position.iter().all(|x| x.is_finite()) {
+                return Ok(log_prior);
+            }
+        }
+        Err(Failure::ZeroDensity)
+    }
+}

@@ -1,0 +1,71 @@
+//! Draws from a Gaussian that stands in for the posterior, and measures how well it does.
+
+use super::counted::Counted;
+use super::failure::{Failure, proceed};
+use super::gaussian::{Gaussian, noise};
+use super::weights::{mean, variance};
+use crate::math::Rng;
+use crate::stats::pareto::smooth;
+
+/// With fewer, Pareto k is too noisy to judge by.
+const FEWEST_CHECKS: usize = 4000;
+const BATCH: usize = 100;
+/// A fit is given up when fewer than one draw in this many has any density.
+const MOST_TRIES: usize = 100;
+/// Log weights that vary less than this show an exact fit, and their tail is only rounding.
+const EXACT_VARIANCE: f64 = 1e-6;
+
+/// Independent draws from a Gaussian fit, cut to where the density is positive.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approximation {
+    /// Draw-major.
+    pub positions: Vec<f64>,
+    /// The Gaussian's mean.
+    pub centre: Vec<f64>,
+    /// Over 0.7, the posterior has much mass that the fit misses.
+    pub pareto_k: f64,
+    /// A lower bound on the log evidence.
+    pub elbo: f64,
+    /// The share of the Gaussian that lay where the density is zero. Pareto k does not see it.
+    pub outside: f64,
+    /// False if the optimiser ran out of budget, or the fit still moved when its sample was enlarged.
+    pub converged: bool,
+    pub gradient_evaluations: u64,
+}
+
+pub fn draw_and_check(
+    target: &mut Counted,
+    rng: &mut Rng,
+    gaussian: &Gaussian,
+    draws: usize,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Approximation, Failure> {
+    let (mut positions, mut log_weights, mut tries) = (Vec::new(), Vec::new(), 0);
+    let log_peak = gaussian.log_peak();
+    while log_weights.len() < draws.max(FEWEST_CHECKS) {
+        proceed(keep_going)?;
+        if tries > MOST_TRIES * (log_weights.len() + BATCH) {
+            return Err(Failure::ZeroDensity);
+        }
+        let noise = noise(rng, gaussian.mean.len(), BATCH);
+        for (point, noise) in target.points(&gaussian.colour(&noise)).iter().zip(noise.column_iter()) {
+            if point.is_valid() {
+                if log_weights.len() < draws {
+                    positions.extend_from_slice(&point.position);
+                }
+                log_weights.push(point.log_density - (log_peak - 0.5 * noise.norm_squared()));
+            }
+        }
+        tries += BATCH;
+    }
+    let inside = log_weights.len() as f64 / tries as f64;
+    Ok(Approximation {
+        positions,
+        centre: gaussian.mean.as_slice().to_vec(),
+        elbo: mean(&log_weights) + inside.ln(),
+        pareto_k: if variance(&log_weights) < EXACT_VARIANCE { 0.0 } else { smooth(&mut log_weights) },
+        outside: 1.0 - inside,
+        converged: true,
+        gradient_evaluations: target.evaluations,
+    })
+}

@@ -1,0 +1,148 @@
+//! The evidence from posterior draws, by optimal bridge sampling (Meng and Wong, 1996) against a fitted Gaussian.
+//!
+//! The target is first averaged with its mirror image about the Gaussian's mean, which keeps its mass and removes its
+//! skew. The first half of each chain fits the Gaussian and the second half estimates, since reuse would bias it.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::LogDensity;
+use super::adapt::Sample;
+use super::counted::{Counted, Point};
+use super::failure::{Failure, proceed};
+use super::gaussian::{Factor, Gaussian, noise};
+use super::metric::lower_triangular;
+use super::weights::{mean, normalise, quantile, variance};
+use crate::math::Rng;
+
+const FEWEST_DRAWS: usize = 40;
+const LARGEST_DENSE_DIM: usize = 500;
+const MAX_ITERATIONS: usize = 1000;
+/// Below this many draws' worth of overlap, neither the estimate nor its error means much.
+const LEAST_OVERLAP: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Evidence {
+    /// The log of the target's mass.
+    pub log_evidence: f64,
+    /// The standard error of `log_evidence`.
+    pub error: f64,
+    /// False when the Gaussian and the draws hardly overlap, so that the error may be much larger than stated.
+    pub reliable: bool,
+    pub gradient_evaluations: u64,
+}
+
+impl Evidence {
+    /// The mean of independent estimates. Its error is the larger of what they claim and what their scatter shows.
+    pub fn pool(parts: &[Self]) -> Option<Self> {
+        let count = parts.len() as f64;
+        let estimates: Vec<f64> = parts.iter().map(|part| part.log_evidence).collect();
+        let claimed = parts.iter().map(|part| part.error * part.error).sum::<f64>() / count;
+        let scatter = if parts.len() > 1 { variance(&estimates) } else { 0.0 };
+        (!parts.is_empty()).then(|| Self {
+            log_evidence: mean(&estimates),
+            error: (claimed.max(scatter) / count).sqrt(),
+            reliable: parts.iter().all(|part| part.reliable),
+            gradient_evaluations: parts.iter().map(|part| part.gradient_evaluations).sum(),
+        })
+    }
+}
+
+/// Each of `chains` holds draw-major positions in the present coordinates of `target`.
+///
+/// Chains whose targets have recentred differ in their coordinates: bridge each alone, then [`Evidence::pool`] them.
+pub fn bridge(
+    target: &mut impl LogDensity,
+    rng: &mut Rng,
+    chains: &[&[f64]],
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Evidence, Failure> {
+    let dim = target.dim();
+    let mut target = Counted::new(target);
+    if dim == 0 {
+        let point = Some(target.point(Vec::new())).filter(Point::is_valid).ok_or(Failure::ZeroDensity)?;
+        return Ok(Evidence { log_evidence: point.log_density, error: 0.0, reliable: true, gradient_evaluations: 1 });
+    }
+    let (mut early, mut late) = (Vec::new(), Vec::new());
+    for chain in chains {
+        for (index, position) in chain.chunks_exact(dim).enumerate() {
+            proceed(keep_going)?;
+            let point = Some(target.point(position.to_vec())).filter(Point::is_valid).ok_or(Failure::ZeroDensity)?;
+            if index < chain.len() / dim / 2 { &mut early } else { &mut late }.push(point);
+        }
+    }
+    if early.len() + late.len() < FEWEST_DRAWS {
+        return Err(Failure::TooFewDraws);
+    }
+    let sample = Sample::new(&early).ok_or(Failure::TooFewDraws)?;
+    let centre = DMatrix::from_fn(dim, early.len(), |i, j| early[j].position[i]).column_mean();
+    let positions = DMatrix::from_fn(dim, late.len(), |i, j| late[j].position[i]);
+    let mut heights = Vec::new();
+    for point in &late {
+        proceed(keep_going)?;
+        heights.push(symmetrised(&mut target, &centre, point));
+    }
+
+    // In many dimensions, noise in the correlations can cost more than ignoring them.
+    let ratios_under = |factor: Factor| {
+        let gaussian = Gaussian { mean: centre.clone(), factor };
+        let ratios = log_ratios(&gaussian, &gaussian.whiten(positions.clone()), &heights);
+        (gaussian, ratios)
+    };
+    let diagonal = ratios_under(Factor::Diagonal(sample.scales().to_vec().into()));
+    let dense = (dim <= LARGEST_DENSE_DIM && early.len() > 2 * dim).then(|| sample.dense_factor()).flatten();
+    let dense = dense.map(|factor| ratios_under(Factor::Lower(lower_triangular(&factor))));
+    let (gaussian, at_draws) = dense.filter(|dense| variance(&dense.1) < variance(&diagonal.1)).unwrap_or(diagonal);
+
+    let noise = noise(rng, dim, late.len());
+    heights.clear();
+    for position in gaussian.colour(&noise).column_iter() {
+        proceed(keep_going)?;
+        let point = target.point(position.as_slice().to_vec());
+        heights.push(symmetrised(&mut target, &centre, &point));
+    }
+    let at_proposals = log_ratios(&gaussian, &noise, &heights);
+    solve(&at_draws, &at_proposals, target.evaluations)
+}
+
+/// The log of the mean density at `point` and at its mirror image.
+fn symmetrised(target: &mut Counted, centre: &DVector<f64>, point: &Point) -> f64 {
+    let mirror = target.point(centre.iter().zip(&point.position).map(|(centre, x)| centre + (centre - x)).collect());
+    let both = [point.log_density, mirror.log_density];
+    if point.is_valid() || mirror.is_valid() { normalise(&both).1 - 2f64.ln() } else { f64::NEG_INFINITY }
+}
+
+/// Of the target to the Gaussian.
+fn log_ratios(gaussian: &Gaussian, noise: &DMatrix<f64>, heights: &[f64]) -> Vec<f64> {
+    let log_peak = gaussian.log_peak();
+    noise.column_iter().zip(heights).map(|(noise, height)| height - log_peak + 0.5 * noise.norm_squared()).collect()
+}
+
+/// Finds the evidence at which each sample is as often mistaken for the other. The two are equally long.
+fn solve(at_draws: &[f64], at_proposals: &[f64], gradient_evaluations: u64) -> Result<Evidence, Failure> {
+    let confusion = |ratios: &[f64], log_evidence: f64, sign: f64| -> Vec<f64> {
+        ratios.iter().map(|ratio| (1.0 + (sign * (ratio - log_evidence)).exp()).recip()).collect()
+    };
+    let mut log_evidence = quantile(&mut at_draws.to_vec(), 0.5);
+    for _ in 0..MAX_ITERATIONS {
+        let (draws, proposals) = (confusion(at_draws, log_evidence, 1.0), confusion(at_proposals, log_evidence, -1.0));
+        let change = (mean(&proposals) / mean(&draws)).ln();
+        if !change.is_finite() {
+            break;
+        }
+        if change.abs() < 1e-9 * log_evidence.abs().max(1.0).sqrt() {
+            let relative_variance = variance_of_mean(&draws) / mean(&draws).powi(2)
+                + variance(&proposals) / proposals.len() as f64 / mean(&proposals).powi(2);
+            let reliable = draws.iter().sum::<f64>() >= LEAST_OVERLAP;
+            return Ok(Evidence { log_evidence, error: relative_variance.sqrt(), reliable, gradient_evaluations });
+        }
+        // Where overlap is slight a whole step overshoots by exactly its own length, for ever.
+        log_evidence += 0.5 * change;
+    }
+    Err(Failure::Stalled)
+}
+
+/// By batch means, which allow for autocorrelation.
+fn variance_of_mean(series: &[f64]) -> f64 {
+    let batches: Vec<f64> = series.chunks_exact(series.len().isqrt()).map(mean).collect();
+    (variance(&batches) / batches.len() as f64).max(variance(series) / series.len() as f64)
+}

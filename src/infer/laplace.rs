@@ -1,0 +1,58 @@
+//! The Laplace approximation: a Gaussian with the density's own mode and curvature.
+
+use nalgebra::DMatrix;
+
+use super::LogDensity;
+use super::approximation::{Approximation, draw_and_check};
+use super::counted::Counted;
+use super::failure::{Failure, proceed};
+use super::gaussian::{Factor, Gaussian};
+use super::hessian::differentiate;
+use super::optimise::{Mode, maximise_while};
+use crate::math::Rng;
+
+/// Factoring the Hessian takes cubic time.
+const LARGEST_DIM: usize = 2000;
+/// Three standard deviations out a Gaussian has fallen by 4.5. A ridge or a plateau has not fallen by even this.
+const LEAST_FALL: f64 = 0.01;
+
+/// Climbs from `start`, and draws from the Gaussian at the mode that it finds.
+pub fn laplace(
+    target: &mut impl LogDensity,
+    rng: &mut Rng,
+    start: Vec<f64>,
+    draws: usize,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Approximation, Failure> {
+    if start.len() > LARGEST_DIM {
+        return Err(Failure::TooManyDimensions { limit: LARGEST_DIM });
+    }
+    let mut target = Counted::new(target);
+    let mode = maximise_while(&mut target, start, keep_going);
+    proceed(keep_going)?;
+    if !mode.converged {
+        return Err(if mode.log_density.is_finite() { Failure::NoMode } else { Failure::ZeroDensity });
+    }
+    let hessian = differentiate(&mut target, &mode.position);
+    proceed(keep_going)?;
+    let lower = inverse_factor(&hessian).filter(|lower| falls_away(&mut target, &mode, lower));
+    let gaussian = Gaussian::new(mode.position, Factor::Lower(lower.ok_or(Failure::NotPeaked)?));
+    draw_and_check(&mut target, rng, &gaussian, draws, keep_going)
+}
+
+/// The Cholesky factor of the inverse, which is the inverse transpose of the factor taken in reverse order.
+fn inverse_factor(precision: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let dim = precision.nrows();
+    let reverse = |matrix: &DMatrix<f64>| DMatrix::from_fn(dim, dim, |i, j| matrix[(dim - 1 - j, dim - 1 - i)]);
+    let inverse = reverse(precision).cholesky()?.unpack().solve_lower_triangular(&DMatrix::identity(dim, dim))?;
+    inverse.iter().all(|entry| entry.is_finite()).then(|| reverse(&inverse))
+}
+
+/// Rounding can give a flat direction a little curvature, so the density itself is asked.
+fn falls_away(target: &mut Counted, mode: &Mode, factor: &DMatrix<f64>) -> bool {
+    factor.column_iter().all(|axis| {
+        [-3.0, 3.0].into_iter().all(|length| {
+            target.point_along(&mode.position, length, axis.as_slice()).log_density < mode.log_density - LEAST_FALL
+        })
+    })
+}

@@ -1,0 +1,229 @@
+//! Sequential Monte Carlo: tempers particles from the prior to the posterior, moving them by HMC at each stage.
+//!
+//! Modes are weighed by reweighting and not by crossing between them, so they may be any distance apart.
+
+use std::f64::consts::FRAC_PI_2;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::LogDensity;
+use super::adapt::Sample;
+use super::counted::{Counted, Point};
+use super::failure::{Failure, proceed};
+use super::hmc::Hmc;
+use super::kernel::{Kernel, Tuning};
+use super::metric::Metric;
+use super::weights::{effective_count, mean, normalise, resample, variance};
+use crate::math::Rng;
+
+const FEWEST_PARTICLES: usize = 1000;
+/// The share of the particles that each reweighting leaves effective.
+const SURVIVAL: f64 = 0.7;
+const MAX_STAGES: usize = 1000;
+const TARGET_ACCEPT: f64 = 0.75;
+const MAX_DEPTH: u32 = 5;
+/// The particles have moved enough when no correlation with where they were is above this.
+const FORGOTTEN: f64 = 0.2;
+/// Particles in separate modes never forget, so after `PATIENCE` sweeps moves also end once they stop helping.
+const PATIENCE: usize = 6;
+const MAX_SWEEPS: usize = 30;
+/// The share of moves made at a much smaller scale, for particles in a narrow mode or a neck.
+const SMALL_MOVES: f64 = 0.15;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SmcRun {
+    /// Draw-major and equally weighted, in random order.
+    pub positions: Vec<f64>,
+    /// The log of the posterior's mass over the prior's.
+    pub log_evidence: f64,
+    pub stages: usize,
+    /// The mean acceptance in the last sweep of moves.
+    pub acceptance: f64,
+    /// Of the prior and the posterior together.
+    pub gradient_evaluations: u64,
+}
+
+/// `prior^(1 - heat) * posterior^heat`
+struct Tempered<'a> {
+    prior: Counted<'a>,
+    posterior: Counted<'a>,
+    heat: f64,
+    prior_gradient: Vec<f64>,
+}
+
+impl Tempered<'_> {
+    /// Negative infinity where either density is zero.
+    fn log_likelihood(&mut self, position: &[f64]) -> f64 {
+        let ratio =
+            self.posterior.point(position.to_vec()).log_density - self.prior.point(position.to_vec()).log_density;
+        if ratio.is_finite() { ratio } else { f64::NEG_INFINITY }
+    }
+}
+
+impl LogDensity for Tempered<'_> {
+    fn dim(&self) -> usize {
+        self.prior_gradient.len()
+    }
+
+    fn eval(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        let posterior = self.posterior.eval(position, gradient);
+        if self.heat == 1.0 {
+            return posterior;
+        }
+        let prior = self.prior.eval(position, &mut self.prior_gradient);
+        let blend = |prior: f64, posterior: f64| (1.0 - self.heat) * prior + self.heat * posterior;
+        gradient.iter_mut().zip(&self.prior_gradient).for_each(|(slope, &prior)| *slope = blend(prior, *slope));
+        blend(prior, posterior)
+    }
+}
+
+/// One independent run, with a particle for each of `draws` and never under 1,000.
+///
+/// `draw_prior` must draw exactly from `prior`, and `posterior` must be `prior` times the likelihood.
+pub fn smc(
+    prior: &mut impl LogDensity,
+    posterior: &mut impl LogDensity,
+    draw_prior: &mut dyn FnMut(&mut Rng) -> Vec<f64>,
+    rng: &mut Rng,
+    draws: usize,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<SmcRun, Failure> {
+    let (dim, count) = (posterior.dim(), draws.max(FEWEST_PARTICLES));
+    let (prior, posterior) = (Counted::new(prior), Counted::new(posterior));
+    let mut tempered = Tempered { prior, posterior, heat: 0.0, prior_gradient: vec![0.0; dim] };
+    let mut positions = Vec::new();
+    while positions.len() < count {
+        proceed(keep_going)?;
+        positions.push(draw_prior(rng));
+    }
+    let mut mover = Mover::new(dim);
+    let (mut log_evidence, mut stages) = (0.0, 0);
+    while tempered.heat < 1.0 {
+        let log_likelihoods: Vec<f64> = positions.iter().map(|position| tempered.log_likelihood(position)).collect();
+        let heat = next_heat(&log_likelihoods, tempered.heat)?;
+        let (weights, log_total) = reweigh(&log_likelihoods, heat - tempered.heat);
+        log_evidence += log_total - (count as f64).ln();
+        tempered.heat = heat;
+        stages += 1;
+        if stages > MAX_STAGES {
+            return Err(Failure::Stalled);
+        }
+        let mut target = Counted::new(&mut tempered);
+        let survivors = resample(rng, &weights, count).into_iter();
+        let mut points: Vec<Point> = survivors.map(|index| target.point(positions[index].clone())).collect();
+        mover.refresh(&mut target, rng, &mut points, keep_going)?;
+        positions = points.into_iter().map(|point| point.position).collect();
+    }
+    positions.shuffle(rng);
+    positions.truncate(draws);
+    Ok(SmcRun {
+        positions: positions.concat(),
+        log_evidence,
+        stages,
+        acceptance: mover.acceptance,
+        gradient_evaluations: tempered.prior.evaluations + tempered.posterior.evaluations,
+    })
+}
+
+fn reweigh(log_likelihoods: &[f64], rise: f64) -> (Vec<f64>, f64) {
+    normalise(&log_likelihoods.iter().map(|log_likelihood| rise * log_likelihood).collect::<Vec<_>>())
+}
+
+/// The greatest heat that leaves enough particles effective, of those that the likelihood allows at all.
+fn next_heat(log_likelihoods: &[f64], heat: f64) -> Result<f64, Failure> {
+    let possible = log_likelihoods.iter().filter(|log_likelihood| log_likelihood.is_finite()).count();
+    if possible == 0 {
+        return Err(Failure::ZeroDensity);
+    }
+    // Under a vague prior some likelihoods are so small that no rise spares them, so the bar bends to what is possible.
+    let effective = |rise: f64| effective_count(&reweigh(log_likelihoods, rise).0);
+    let (mut safe, mut rash) = ((1e-6 * heat).max(1e-300), 1.0 - heat);
+    let enough = SURVIVAL * effective(safe);
+    if effective(rash) >= enough {
+        return Ok(1.0);
+    }
+    for _ in 0..24 {
+        let middle = safe.sqrt() * rash.sqrt();
+        *(if effective(middle) >= enough { &mut safe } else { &mut rash }) = middle;
+    }
+    Ok((heat + safe).min(1.0))
+}
+
+struct Mover {
+    kernel: Hmc,
+    tuning: Tuning,
+    step_size: f64,
+    acceptance: f64,
+}
+
+impl Mover {
+    fn new(dim: usize) -> Self {
+        let metric = Metric::diagonal(&vec![1.0; dim]);
+        let tuning = Tuning { metric, step_size: 1.0, max_depth: MAX_DEPTH, duration: FRAC_PI_2 };
+        Self { kernel: Hmc::new(dim), tuning, step_size: (dim.max(1) as f64).powf(-0.25), acceptance: 1.0 }
+    }
+
+    /// Moves the particles until the copies that resampling made have parted.
+    fn refresh(
+        &mut self,
+        target: &mut Counted,
+        rng: &mut Rng,
+        points: &mut [Point],
+        keep_going: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Failure> {
+        if let Some(sample) = Sample::new(points) {
+            self.tuning.metric = sample.metric(true);
+        }
+        let origins = points.to_vec();
+        let mut previous_memory = 1.0;
+        for sweep in 1..=MAX_SWEEPS {
+            self.sweep(target, rng, points, keep_going)?;
+            let memory = memory(&origins, points);
+            let is_stuck = sweep >= PATIENCE && memory > 0.98 * previous_memory && self.acceptance > 0.5;
+            if memory < FORGOTTEN || is_stuck {
+                break;
+            }
+            previous_memory = memory;
+        }
+        Ok(())
+    }
+
+    fn sweep(
+        &mut self,
+        target: &mut Counted,
+        rng: &mut Rng,
+        points: &mut [Point],
+        keep_going: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Failure> {
+        let (mut accepted, mut signals) = (0.0, Vec::with_capacity(points.len()));
+        for point in points.iter_mut() {
+            proceed(keep_going)?;
+            let is_small = rng.random_bool(SMALL_MOVES);
+            let scale = if is_small { 0.01f64.powf(rng.random()) } else { 1.0 };
+            (self.tuning.step_size, self.tuning.duration) = (scale * self.step_size, scale * FRAC_PI_2);
+            accepted += self.kernel.step(target, rng, &self.tuning, point).acceptance;
+            signals.extend((!is_small).then(|| self.kernel.feedback().acceptance));
+        }
+        self.acceptance = accepted / points.len() as f64;
+        self.step_size = (self.step_size * (1.5 * (mean(&signals) - TARGET_ACCEPT)).exp()).clamp(1e-100, 10.0);
+        Ok(())
+    }
+}
+
+/// The largest correlation of any coordinate, or of the log density, with its earlier self.
+fn memory(origins: &[Point], points: &[Point]) -> f64 {
+    let correlation = |value: &dyn Fn(&Point) -> f64| {
+        let [before, after] = [origins, points].map(|points| points.iter().map(value).collect::<Vec<f64>>());
+        let jumps: Vec<f64> = before.iter().zip(&after).map(|(before, after)| after - before).collect();
+        // Particles that spread this much were copies of very few, and need all the sweeps that they can get.
+        if variance(&after) > 4.0 * variance(&before) {
+            return 1.0;
+        }
+        1.0 - variance(&jumps) / (variance(&before) + variance(&after))
+    };
+    let coordinates = 0..points.first().map_or(0, |point| point.position.len());
+    coordinates
+        .map(|i| correlation(&|point| point.position[i]))
+        .fold(correlation(&|point| point.log_density).max(0.0), f64::max)
+}

@@ -1,0 +1,167 @@
+//! Stein variational gradient descent (Liu and Wang, arXiv 1608.04471).
+//!
+//! The particles live in the whitened coordinates of a rough Gaussian fit, so that one bandwidth and one learning rate
+//! suit every target. They start as draws from that fit, and so stay near one mode.
+
+use nalgebra::DMatrix;
+
+use super::LogDensity;
+use super::approximation::draw_and_check;
+use super::counted::{Counted, Point};
+use super::failure::{Failure, proceed};
+use super::gaussian::Gaussian;
+use super::vi::{Family, fit};
+use super::weights::quantile;
+use crate::math::Rng;
+
+/// Each iteration takes time and memory in the square of this.
+const MOST_PARTICLES: usize = 4000;
+const ROUGH_FIT: f64 = 0.3;
+const LEARNING_RATE: f64 = 0.1;
+const MOMENTUM: f64 = 0.9;
+/// The iterations between updates of the bandwidth.
+const BANDWIDTH_PERIOD: usize = 10;
+
+#[derive(Clone, Debug)]
+pub struct SvgdSettings {
+    /// Each becomes one draw. At least 2 and at most 4,000 are used.
+    pub particles: usize,
+    pub iterations: usize,
+}
+
+impl Default for SvgdSettings {
+    fn default() -> Self {
+        Self { particles: 250, iterations: 300 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SvgdFit {
+    /// Draw-major.
+    pub positions: Vec<f64>,
+    /// The kernel Stein discrepancy, with the inverse multiquadric kernel in whitened coordinates.
+    pub discrepancy: f64,
+    /// About the discrepancy of as many independent, exact draws. A good fit is below it.
+    pub reference_discrepancy: f64,
+    /// The particles' spread over the spread that the gradients imply: 1 when right, less when they have shrunk.
+    pub spread: f64,
+    pub gradient_evaluations: u64,
+}
+
+pub fn svgd(
+    target: &mut impl LogDensity,
+    rng: &mut Rng,
+    start: Vec<f64>,
+    settings: &SvgdSettings,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<SvgdFit, Failure> {
+    let (dim, count) = (start.len(), settings.particles.clamp(2, MOST_PARTICLES));
+    let mut target = Counted::new(target);
+    let (frame, _) = fit(&mut target, rng, start, Family::suited_to(dim), ROUGH_FIT, keep_going)?;
+    let draws = draw_and_check(&mut target, rng, &frame, count, keep_going)?.positions;
+    let mut points = target.points(&DMatrix::from_vec(dim, count, draws));
+
+    let (mut velocity, mut bandwidth, mut typical_push) = (DMatrix::zeros(dim, count), 1.0, 0f64);
+    for iteration in 0..settings.iterations {
+        proceed(keep_going)?;
+        let (particles, slopes) = whitened(&frame, &points);
+        let distances = squared_distances(&particles);
+        if iteration % BANDWIDTH_PERIOD == 0 {
+            bandwidth = (quantile(&mut distances.as_slice().to_vec(), 0.5) / (count as f64).ln()).max(1e-100);
+        }
+        velocity = MOMENTUM * velocity + stein_direction(&particles, &slopes, distances, bandwidth);
+        // Steps shrink where the target is stiffer than the frame, and die away so that the particles come to rest.
+        typical_push = (0.95 * typical_push).max(slopes.norm_squared() / slopes.len() as f64);
+        let remaining = 1.0 - iteration as f64 / settings.iterations as f64;
+        let rate = LEARNING_RATE * (3.0 * remaining).min(1.0) / typical_push.max(1.0);
+        velocity.apply(|speed| *speed = speed.clamp(-0.5 / rate, 0.5 / rate));
+        let moved = target.points(&frame.colour(&(particles + rate * &velocity)));
+        for ((point, moved), mut velocity) in points.iter_mut().zip(moved).zip(velocity.column_iter_mut()) {
+            if moved.is_valid() {
+                *point = moved;
+            } else {
+                velocity.fill(0.0);
+            }
+        }
+    }
+    let (particles, slopes) = whitened(&frame, &points);
+    let (discrepancy, reference_discrepancy) = stein_discrepancy(&particles, &slopes);
+    // Integrating by parts, each coordinate has covariance -1 with its own gradient under the target.
+    let covariance = particles.dot(&slopes) / count as f64 - particles.column_mean().dot(&slopes.column_mean());
+    Ok(SvgdFit {
+        positions: points.into_iter().flat_map(|point| point.position).collect(),
+        discrepancy,
+        reference_discrepancy,
+        spread: if dim == 0 { 1.0 } else { (-covariance / dim as f64).max(0.0).sqrt() },
+        gradient_evaluations: target.evaluations,
+    })
+}
+
+/// Positions and gradients, one particle to a column.
+fn whitened(frame: &Gaussian, points: &[Point]) -> (DMatrix<f64>, DMatrix<f64>) {
+    let (dim, count) = (frame.mean.len(), points.len());
+    (
+        frame.whiten(DMatrix::from_fn(dim, count, |i, j| points[j].position[i])),
+        frame.whiten_gradients(DMatrix::from_fn(dim, count, |i, j| points[j].gradient[i])),
+    )
+}
+
+fn squared_distances(particles: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut products = particles.transpose() * particles;
+    let norms = products.diagonal();
+    for (column, own) in products.as_mut_slice().chunks_mut(norms.len()).zip(norms.as_slice()) {
+        column.iter_mut().zip(norms.as_slice()).for_each(|(x, other)| *x = (own + other - 2.0 * *x).max(0.0));
+    }
+    products
+}
+
+/// Attraction to high density plus mutual repulsion, under the kernel `exp(-distance^2 / bandwidth)`.
+///
+/// Dividing by each particle's total kernel weight keeps the fixed points, and lets outliers move as fast as the rest.
+fn stein_direction(
+    particles: &DMatrix<f64>,
+    slopes: &DMatrix<f64>,
+    mut kernel: DMatrix<f64>,
+    bandwidth: f64,
+) -> DMatrix<f64> {
+    kernel.as_mut_slice().iter_mut().for_each(|entry| *entry = (-*entry / bandwidth).exp());
+    let repulsion = 2.0 / bandwidth;
+    let mut direction = (slopes - repulsion * particles) * &kernel;
+    for (mut column, weights) in direction.column_iter_mut().zip(kernel.column_iter()) {
+        column /= weights.as_slice().iter().sum::<f64>();
+    }
+    direction + repulsion * particles
+}
+
+/// The root of the mean Stein kernel over all pairs, and of the part from each particle with itself, which is all
+/// that independent draws would leave on average.
+fn stein_discrepancy(particles: &DMatrix<f64>, slopes: &DMatrix<f64>) -> (f64, f64) {
+    let (dim, count) = particles.shape();
+    let distances = squared_distances(particles);
+    let (alignments, crossings) = (slopes.transpose() * slopes, slopes.transpose() * particles);
+    let stein_kernel = DMatrix::from_fn(count, count, |i, j| {
+        let inverse = (1.0 + distances[(i, j)]).recip();
+        let along = crossings[(i, i)] + crossings[(j, j)] - crossings[(i, j)] - crossings[(j, i)];
+        inverse.sqrt() * (alignments[(i, j)] + inverse * (along + dim as f64 - 3.0 * distances[(i, j)] * inverse))
+    });
+    (stein_kernel.mean().max(0.0).sqrt(), stein_kernel.trace().sqrt() / count as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::infer::gaussian::noise;
+    use crate::math::rng_stream;
+
+    #[test]
+    fn the_discrepancy_tells_exact_draws_from_wrong_ones() {
+        let squared_ratio = |seed, shift: f64, scale: f64| {
+            let particles = (noise(&mut rng_stream(seed, 0), 2, 200) * scale).add_scalar(shift);
+            let (discrepancy, reference) = stein_discrepancy(&particles, &-&particles);
+            (discrepancy / reference).powi(2)
+        };
+        let exact = (0..50).map(|seed| squared_ratio(seed, 0.0, 1.0)).sum::<f64>() / 50.0;
+        assert!((exact - 1.0).abs() < 0.2, "{exact}");
+        assert!(squared_ratio(0, 0.5, 1.0) > 5.0 && squared_ratio(0, 0.0, 0.5) > 5.0);
+    }
+}

@@ -1,0 +1,184 @@
+//! Gaussian variational inference, by sample average approximation.
+//!
+//! Each round fixes a sample of noise and climbs the resulting bound by L-BFGS, so there is no learning rate. The fit
+//! has converged when a fresh and larger sample no longer moves it.
+
+mod objective;
+
+use nalgebra::{DMatrix, DVector};
+
+use self::objective::Objective;
+use super::LogDensity;
+use super::adapt::approach;
+use super::approximation::{Approximation, draw_and_check};
+use super::counted::Counted;
+use super::failure::{Failure, proceed};
+use super::gaussian::{Factor, Gaussian, noise};
+use super::lbfgs::{Lbfgs, largest_magnitude};
+use crate::math::Rng;
+
+/// A full-rank fit takes cubic time.
+const LARGEST_FULL_RANK_DIM: usize = 500;
+const LARGEST_DEFAULT_FULL_RANK_DIM: usize = 100;
+const FIRST_SAMPLE: usize = 32;
+const LARGEST_SAMPLE: usize = 8192;
+/// Bounds memory: the most numbers in a sample.
+const LARGEST_NOISE: usize = 1 << 23;
+const MAX_ROUNDS: usize = 30;
+const MAX_GRADIENTS: u64 = 1_000_000;
+const STEPS_PER_ROUND: usize = 100;
+/// The root mean square change, in standard deviations, at which a fit has settled.
+const SETTLED: f64 = 0.03;
+/// The squared distance to a round's optimum at which climbing stops. Mean-field scales can be far too small, and
+/// then hide a long way to go, so this is much finer than `SETTLED`.
+const SUMMIT: f64 = 1e-7;
+const ESCAPED: f64 = 1e50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    FullRank,
+    MeanField,
+}
+
+impl Family {
+    /// Full-rank while that is quick.
+    pub fn suited_to(dim: usize) -> Self {
+        if dim <= LARGEST_DEFAULT_FULL_RANK_DIM { Self::FullRank } else { Self::MeanField }
+    }
+}
+
+/// Draws from the Gaussian of `family` that is closest to the target, searching from `start`.
+pub fn vi(
+    target: &mut impl LogDensity,
+    rng: &mut Rng,
+    start: Vec<f64>,
+    family: Family,
+    draws: usize,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<Approximation, Failure> {
+    let mut target = Counted::new(target);
+    let (gaussian, converged) = fit(&mut target, rng, start, family, SETTLED, keep_going)?;
+    Ok(Approximation { converged, ..draw_and_check(&mut target, rng, &gaussian, draws, keep_going)? })
+}
+
+/// The fit, and whether it settled to within `tolerance`.
+pub fn fit(
+    target: &mut Counted,
+    rng: &mut Rng,
+    start: Vec<f64>,
+    family: Family,
+    tolerance: f64,
+    keep_going: &mut dyn FnMut() -> bool,
+) -> Result<(Gaussian, bool), Failure> {
+    let dim = start.len();
+    if family == Family::FullRank && dim > LARGEST_FULL_RANK_DIM {
+        return Err(Failure::TooManyDimensions { limit: LARGEST_FULL_RANK_DIM });
+    }
+    let mut gaussian = first_guess(target, rng, start, family)?;
+    if dim == 0 {
+        return Ok((gaussian, true));
+    }
+    let largest_sample = LARGEST_SAMPLE.min(LARGEST_NOISE / dim).max(2 * FIRST_SAMPLE);
+    let mut count = if family == Family::FullRank { FIRST_SAMPLE.max(4 * dim) } else { FIRST_SAMPLE };
+    let mut previous_summit: Option<Gaussian> = None;
+    for _ in 0..MAX_ROUNDS {
+        let noise = balanced_noise(rng, dim, count);
+        shrink_into_support(target, &mut gaussian, &noise)?;
+        let reached_summit;
+        (gaussian, reached_summit) = climb(Objective { target, frame: &gaussian, noise: &noise }, keep_going)?;
+        if gaussian.diagonal().max() > ESCAPED || gaussian.mean.amax() > ESCAPED {
+            return Err(Failure::Improper);
+        }
+        if reached_summit {
+            if previous_summit.is_some_and(|previous| movement(&previous, &gaussian) < tolerance) {
+                return Ok((gaussian, true));
+            }
+            if count >= largest_sample {
+                break;
+            }
+            previous_summit = Some(gaussian.clone());
+            count = largest_sample.min(4 * count);
+        }
+        if target.evaluations > MAX_GRADIENTS {
+            break;
+        }
+    }
+    Ok((gaussian, false))
+}
+
+fn first_guess(target: &mut Counted, rng: &mut Rng, start: Vec<f64>, family: Family) -> Result<Gaussian, Failure> {
+    let start = target.point(start);
+    if !start.is_valid() {
+        return Err(Failure::ZeroDensity);
+    }
+    let approach = approach(target, rng, start);
+    let (centre, scales) = match approach.gaussian {
+        Some(gaussian) if family == Family::FullRank => return Ok(gaussian),
+        Some(gaussian) => (gaussian.mean.as_slice().to_vec(), gaussian.diagonal()),
+        None => {
+            let slopes = DVector::from_vec(approach.point.gradient);
+            (approach.point.position, slopes.map(|slope| 0.3 / slope.abs().max(1.0).sqrt()))
+        }
+    };
+    let factor = match family {
+        Family::FullRank => Factor::Lower(DMatrix::from_diagonal(&scales)),
+        Family::MeanField => Factor::Diagonal(scales),
+    };
+    Ok(Gaussian::new(centre, factor))
+}
+
+/// Mirrored pairs with exactly unit variance, and no correlation where there are enough to arrange it. The bound is
+/// then exact on a Gaussian target.
+fn balanced_noise(rng: &mut Rng, dim: usize, count: usize) -> DMatrix<f64> {
+    let pairs = count / 2;
+    let mut half = noise(rng, dim, pairs);
+    let can_decorrelate = dim <= LARGEST_FULL_RANK_DIM && pairs >= 2 * dim;
+    match can_decorrelate.then(|| (&half * half.transpose() / pairs as f64).cholesky()).flatten() {
+        Some(cholesky) => cholesky.unpack().solve_lower_triangular_unchecked_mut(&mut half),
+        None => half.row_iter_mut().for_each(|mut row| row *= (pairs as f64 / row.norm_squared()).sqrt()),
+    }
+    DMatrix::from_fn(dim, 2 * pairs, |i, j| if j < pairs { half[(i, j)] } else { -half[(i, j - pairs)] })
+}
+
+/// The optimiser must start where every draw has some density.
+fn shrink_into_support(target: &mut Counted, gaussian: &mut Gaussian, noise: &DMatrix<f64>) -> Result<(), Failure> {
+    for _ in 0..100 {
+        let positions = gaussian.colour(noise);
+        if positions.column_iter().all(|position| target.point(position.as_slice().to_vec()).is_valid()) {
+            return Ok(());
+        }
+        match &mut gaussian.factor {
+            Factor::Diagonal(scales) => *scales *= 0.7,
+            Factor::Lower(lower) => *lower *= 0.7,
+        }
+    }
+    Err(Failure::ZeroDensity)
+}
+
+/// The best fit found in one round, and whether it is that round's optimum.
+fn climb(mut objective: Objective, keep_going: &mut dyn FnMut() -> bool) -> Result<(Gaussian, bool), Failure> {
+    let no_correction = vec![0.0; objective.dim()];
+    let mut search = Lbfgs::new(Counted::new(&mut objective).point(no_correction));
+    let mut reached_summit = false;
+    for _ in 0..STEPS_PER_ROUND {
+        proceed(keep_going)?;
+        let slope = largest_magnitude(&search.point.gradient);
+        reached_summit = slope < SUMMIT || (search.decrement < SUMMIT && slope < SETTLED);
+        let reach = 1.0 + largest_magnitude(&search.point.position);
+        let is_spent = objective.target.evaluations > MAX_GRADIENTS;
+        if reached_summit || is_spent || !search.advance(&mut Counted::new(&mut objective), reach) {
+            // Rounding in a large log density can end the climb a little early.
+            reached_summit |= slope < 0.1 * SETTLED;
+            break;
+        }
+    }
+    Ok((objective.corrected(&search.point.position), reached_summit))
+}
+
+/// The root mean square change of the means and standard deviations, in standard deviations.
+fn movement(from: &Gaussian, to: &Gaussian) -> f64 {
+    let (before, after) = (from.standard_deviations(), to.standard_deviations());
+    let changes = (&to.mean - &from.mean).component_div(&after).norm_squared()
+        + (&after - before).component_div(&after).norm_squared();
+    (changes / after.len() as f64).sqrt()
+}
