@@ -3,7 +3,7 @@
 use super::counted::Counted;
 use super::failure::{Failure, proceed};
 use super::gaussian::{Gaussian, noise};
-use super::weights::{mean, variance};
+use super::weights::{effective_count, mean, normalise, variance};
 use crate::math::Rng;
 use crate::stats::pareto::smooth;
 
@@ -22,8 +22,10 @@ pub struct Approximation {
     pub positions: Vec<f64>,
     /// The Gaussian's mean.
     pub centre: Vec<f64>,
-    /// Over 0.7, the posterior has much mass that the fit misses.
+    /// The tail shape of the importance weights. See [`Self::is_reliable`].
     pub pareto_k: f64,
+    /// The effective share of the draws under those weights: 1 for an exact fit.
+    pub efficiency: f64,
     /// A lower bound on the log evidence.
     pub elbo: f64,
     /// The share of the Gaussian that lay where the density is zero. Pareto k does not see it.
@@ -31,6 +33,15 @@ pub struct Approximation {
     /// False if the optimiser ran out of budget, or the fit still moved when its sample was enlarged.
     pub converged: bool,
     pub gradient_evaluations: u64,
+}
+
+impl Approximation {
+    /// False when the posterior has much mass that the fit misses, or the reverse.
+    ///
+    /// Pareto k ignores how large the weights are, so it can be high for a fit whose weights are all but equal.
+    pub fn is_reliable(&self) -> bool {
+        (self.pareto_k <= 0.7 && self.efficiency >= 0.05 || self.efficiency >= 0.9) && self.outside <= 0.05
+    }
 }
 
 pub fn draw_and_check(
@@ -63,6 +74,7 @@ pub fn draw_and_check(
         positions,
         centre: gaussian.mean.as_slice().to_vec(),
         elbo: mean(&log_weights) + inside.ln(),
+        efficiency: effective_count(&normalise(&log_weights).0) / log_weights.len() as f64,
         pareto_k: if variance(&log_weights) < EXACT_VARIANCE { 0.0 } else { smooth(&mut log_weights) },
         outside: 1.0 - inside,
         converged: true,

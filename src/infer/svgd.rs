@@ -13,6 +13,7 @@ use super::gaussian::Gaussian;
 use super::vi::{Family, fit};
 use super::weights::quantile;
 use crate::math::Rng;
+use crate::math::simd::{LANES, exp, load, store, vectorised};
 
 /// Each iteration takes time and memory in the square of this.
 const MOST_PARTICLES: usize = 4000;
@@ -124,7 +125,10 @@ fn stein_direction(
     mut kernel: DMatrix<f64>,
     bandwidth: f64,
 ) -> DMatrix<f64> {
-    kernel.as_mut_slice().iter_mut().for_each(|entry| *entry = (-*entry / bandwidth).exp());
+    let entries = kernel.as_mut_slice();
+    vectorised!(simd => for start in (0..entries.len()).step_by(LANES) {
+        store(exp(load(simd, entries, start, 0.0) * -bandwidth.recip()), entries, start);
+    });
     let repulsion = 2.0 / bandwidth;
     let mut direction = (slopes - repulsion * particles) * &kernel;
     for (mut column, weights) in direction.column_iter_mut().zip(kernel.column_iter()) {

@@ -3,9 +3,9 @@
 //! R-hat and the effective sample sizes are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), and agree
 //! with ArviZ. Invariant: a diagnostic that the draws do not define is `None`, never NaN.
 
-pub mod pareto;
 mod autocovariance;
 mod mixing;
+pub mod pareto;
 mod ranks;
 #[cfg(test)]
 mod tests;

@@ -10,8 +10,9 @@ use crate::math::Rng;
 
 /// Outliers are pulled in to this many robust standard deviations before the covariance is taken.
 const FURTHEST: f64 = 4.0;
-/// The kernel's squared scale, over the covariance of the centres.
-const WIDTH: f64 = 0.4;
+/// The kernel's squared scale in one dimension, over the covariance of the centres. A narrower kernel is accepted more
+/// often, but leaves the posterior's tails to a few heavy particles.
+const WIDTH: f64 = 1.5;
 
 pub struct Proposal {
     /// Its noise has the kernel's scale as its unit.
@@ -32,7 +33,7 @@ impl Proposal {
             row.apply(|x| *x = (*x - median).clamp(-FURTHEST * spread, FURTHEST * spread));
             medians.push(median);
         }
-        let mut covariance = &deviations * deviations.transpose() * (WIDTH / count as f64);
+        let mut covariance = &deviations * deviations.transpose() * (WIDTH / (dim as f64).sqrt() / count as f64);
         // Few centres span only some directions.
         let inflation = 1.0 + (dim as f64 / count as f64).powi(2);
         covariance.set_diagonal(&(covariance.diagonal() * inflation));

@@ -55,6 +55,13 @@ fn vi_finds_the_closest_gaussian_to_a_skewed_target() {
 }
 
 #[test]
+fn a_close_fit_is_reliable_whatever_its_pareto_k() {
+    for seed in 0..4 {
+        assert!(run_vi(&mut log_gamma(1, 100.0), Family::FullRank, seed).unwrap().is_reliable());
+    }
+}
+
+#[test]
 fn vi_copes_without_a_useful_mode() {
     for family in FAMILIES {
         // With two others, the closest Gaussian gives the log scale mean 0 and precision 1 / 9 + 1.
@@ -73,14 +80,13 @@ fn mean_field_owns_up_to_a_strong_correlation() {
         let mut target = Correlated::new(2, 0.99, 10.0);
         let fit = run_vi(&mut target, Family::MeanField, seed).unwrap();
         let conditional_variance: f64 = 1.0 - 0.99 * 0.99;
-        assert!(fit.converged);
+        assert!(fit.converged && !fit.is_reliable());
         assert_near(target.standardise(&fit.centre, 0), 0.0, 0.01);
         assert_near(sd(&column(&fit.positions, 2, 1)) / 10.0 / conditional_variance.sqrt(), 1.0, 0.05);
         assert_near(fit.elbo, 0.5 * conditional_variance.ln(), 0.08);
         fit.pareto_k
     });
     let shapes: Vec<f64> = shapes.collect();
-    println!("{shapes:?}");
     assert!(shapes.iter().all(|&k| k > 0.5) && mean(&shapes) > 0.7, "{shapes:?}");
 }
 
@@ -89,7 +95,7 @@ fn laplace_owns_up_to_a_funnel() {
     for seed in 0..4 {
         let fit = run_laplace(&mut funnel(10), seed).unwrap();
         assert_near(fit.centre[0], -40.5, 1e-6);
-        assert!(fit.pareto_k > 0.7, "{}", fit.pareto_k);
+        assert!(fit.pareto_k > 0.7 && !fit.is_reliable(), "{}", fit.pareto_k);
     }
 }
 
@@ -127,7 +133,6 @@ fn svgd_follows_a_shape_that_is_not_gaussian() {
     for seed in 0..3 {
         let fit = run_svgd(&mut log_gamma(2, 1.0), seed).unwrap();
         let values = column(&fit.positions, 2, 0);
-        println!("{} {} {} {} {}", mean(&values), sd(&values), fit.spread, fit.discrepancy, fit.reference_discrepancy);
         assert_near(mean(&values), -0.577_216, 0.06);
         assert_near(sd(&values), 1.282_550, 0.13);
         assert!(fit.discrepancy < fit.reference_discrepancy && fit.spread > 0.9);
