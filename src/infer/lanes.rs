@@ -30,6 +30,12 @@ pub fn sum<S: Simd>(lanes: f64x4<S>) -> f64 {
 #[inline(always)]
 pub fn inner<S: Simd>(simd: S, left: &[Block], right: &[Block]) -> f64 {
     let mut total = f64x4::splat(simd, 0.0);
+    let ((left_fours, left), (right_fours, right)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
+    // Four products to an addition keep a long sum from waiting on itself.
+    for (left, right) in left_fours.iter().zip(right_fours) {
+        total += (load(simd, &left[0]) * load(simd, &right[0]) + load(simd, &left[1]) * load(simd, &right[1]))
+            + (load(simd, &left[2]) * load(simd, &right[2]) + load(simd, &left[3]) * load(simd, &right[3]));
+    }
     for (left, right) in left.iter().zip(right) {
         total += load(simd, left) * load(simd, right);
     }
@@ -41,9 +47,4 @@ pub fn add_scaled<S: Simd>(simd: S, total: &mut [Block], factor: f64, term: &[Bl
     for (total, term) in total.iter_mut().zip(term) {
         (load(simd, total) + load(simd, term) * factor).store_slice(total);
     }
-}
-
-/// The inner product of unpadded vectors, for code outside the leapfrog loop.
-pub fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
 }

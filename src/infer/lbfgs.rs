@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::counted::{Counted, Point};
-use super::lanes::dot;
 use super::line_search::line_search;
+use crate::math::simd::dot;
 
 const MEMORY: usize = 12;
 

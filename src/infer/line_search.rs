@@ -1,7 +1,7 @@
 //! Searches along a ray for a higher point, backing away from zero density.
 
 use super::counted::{Counted, Point};
-use super::lanes::dot;
+use crate::math::simd::dot;
 
 const MAX_TRIALS: usize = 50;
 const SUFFICIENT_RISE: f64 = 1e-4;

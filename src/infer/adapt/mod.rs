@@ -171,7 +171,6 @@ impl<'a> Warmup<'a, '_> {
             self.advance(length)?;
             self.tuning.max_depth = self.settings.max_depth.min(self.tuning.max_depth + 1);
             // A few draws know less of the correlations than the Hessian does, for as long as it fits them.
-            let had_hessian = gaussian.is_some();
             let misfit = gaussian.as_ref().map_or(f64::INFINITY, |gaussian| gaussian.misfit(&self.history));
             let is_near_gaussian = misfit * (dim as f64).sqrt() < NEAR_GAUSSIAN;
             if self.history.len() <= 3 * dim && misfit < TOLERABLE_MISFIT || is_near_gaussian && dim > CHEAP_AXES_DIM {
@@ -181,7 +180,8 @@ impl<'a> Warmup<'a, '_> {
             } else if let Some(sample) = Sample::new(&self.history) {
                 // With a perfect metric, trajectories take about `4 dim^(1/4)` steps.
                 let steps = 2.0 * self.tuning.duration / self.step_size.value;
-                seek_axes |= had_hessian || steps > 5.0 * (dim as f64).powf(0.25);
+                seek_axes |=
+                    matches!(self.tuning.metric, Metric::Dense { .. }) || steps > 5.0 * (dim as f64).powf(0.25);
                 self.tuning.metric = sample.metric(seek_axes);
                 gaussian = None;
                 if stale == 0 {

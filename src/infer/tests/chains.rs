@@ -159,3 +159,40 @@ fn a_start_keeps_what_is_given() {
     assert!(start[0] == 7.0 && start[1] > 0.0 && start[2] > 0.0);
     assert_eq!(find_start(&mut half_normal(2), &mut rng, Some(&[-1.0])), None);
 }
+
+/// A standard normal, seen through a shift and a scale that change at each recentring.
+struct Restless {
+    shift: f64,
+    scale: f64,
+}
+
+impl LogDensity for Restless {
+    fn dim(&self) -> usize {
+        1
+    }
+
+    fn eval(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        normal(1, self.shift, self.scale).eval(position, gradient)
+    }
+
+    fn can_recentre(&self) -> bool {
+        true
+    }
+
+    fn recentre(&mut self, points: &mut [Vec<f64>]) -> u64 {
+        points.iter_mut().for_each(|point| point[0] = 100.0 * point[0] + 7.0);
+        (self.shift, self.scale) = (100.0 * self.shift + 7.0, 100.0 * self.scale);
+        0
+    }
+}
+
+#[test]
+fn draws_are_in_the_coordinates_of_the_last_recentring() {
+    let second_moment = |seed| {
+        let mut target = Restless { shift: 0.0, scale: 1.0 };
+        let chain = run(&mut target, seed, &Settings::default());
+        assert!(target.scale > 1.0);
+        average(&chain.positions, 1, |x| ((x[0] - target.shift) / target.scale).powi(2))
+    };
+    assert_unbiased(&(0..20).map(second_moment).collect::<Vec<_>>(), 1.0, 0.03);
+}
