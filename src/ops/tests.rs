@@ -182,8 +182,7 @@ fn maps_over_arrays_match_maps_of_single_elements() {
                 assert!(is_close(found, expected, 1e-14) || found.is_nan() && expected.is_nan(), "{}", map.name());
                 adjoint[i] *= f64::from(expected.is_finite());
             }
-            for which in 0..map.arity() {
-                let width = columns[which].len();
+            for (which, width) in columns.iter().map(Vec::len).enumerate().take(map.arity()) {
                 let (mut found, mut expected) = (vec![1.0; width], vec![1.0; width]);
                 map.backward(arguments, &out, &adjoint, which, &mut found);
                 (0..len).for_each(|i| expected[i % width] += chain(adjoint[i], map.partial(&row(i), out[i], which)));
@@ -195,7 +194,8 @@ fn maps_over_arrays_match_maps_of_single_elements() {
 
 #[test]
 fn totals_match_plain_sums() {
-    let plain: [(Total, fn(f64) -> f64); 5] = [
+    type Function = fn(f64) -> f64;
+    let plain: [(Total, Function); 5] = [
         (Total::Identity, |x| x),
         (Total::Square, |x| x * x),
         (Total::Exp, f64::exp),

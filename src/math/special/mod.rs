@@ -14,6 +14,8 @@ mod quantile;
 mod skew_normal;
 mod student_t;
 mod tail;
+#[cfg(test)]
+mod tests;
 mod von_mises;
 
 pub use beta_tail::{log_beta_tail, log_beta_tail_gradient};

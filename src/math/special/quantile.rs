@@ -2,7 +2,7 @@
 
 use super::beta_tail::Beta;
 use super::gamma_tail::gamma_tail;
-use super::student_t::{NORMAL_DF, magnitude_tail};
+use super::student_t::{is_normal_at, magnitude_tail};
 use super::tail::{LogTail, Tail};
 use super::{digamma, logistic, normal_quantile, trigamma};
 
@@ -23,7 +23,7 @@ pub fn beta_quantile(a: f64, b: f64, p: f64) -> f64 {
 
 pub fn student_t_quantile(df: f64, p: f64) -> f64 {
     let z = normal_quantile(p);
-    if df > NORMAL_DF {
+    if is_normal_at(df, z) {
         return z;
     }
     let (inside, outside) = ((2.0 * p - 1.0).abs(), 2.0 * p.min(1.0 - p));

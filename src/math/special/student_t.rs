@@ -8,17 +8,19 @@ use super::gamma::LOG_SQRT_TAU;
 use super::tail::{LogTail, Tail};
 use super::{digamma_difference, lbeta, log_normal_cdf, log_normal_cdf_slope, log_rising_excess};
 
-/// Beyond this many degrees of freedom, the normal distribution is the same to rounding wherever `t` is under 1e40.
-pub(super) const NORMAL_DF: f64 = 1e100;
+/// Whether the degrees of freedom are so many that the normal distribution is the same to rounding at `t`.
+pub(super) fn is_normal_at(df: f64, t: f64) -> bool {
+    df > 1e100 && t * t <= 1e-20 * df
+}
 
 pub fn log_student_t_cdf(df: f64, t: f64) -> f64 {
-    if df > NORMAL_DF { log_normal_cdf(t) } else { signed_tail::<0>(df, t).log.value }
+    if is_normal_at(df, t) { log_normal_cdf(t) } else { signed_tail::<0>(df, t).log.value }
 }
 
 /// By `df` and by `t`.
 pub fn log_student_t_cdf_gradient(df: f64, t: f64) -> [f64; 2] {
-    if df > NORMAL_DF {
-        return [if t.is_nan() { t } else { 0.0 }, log_normal_cdf_slope(t)];
+    if is_normal_at(df, t) {
+        return [0.0, log_normal_cdf_slope(t)];
     }
     let found = signed_tail::<1>(df, t);
     if t.abs() < 1e-50 * df.sqrt().min(1.0) {

@@ -8,7 +8,9 @@ use super::{Lanes, Program};
 use crate::math::simd::{LANES, vectorised};
 use crate::ops::{MAX_ARITY, Map};
 
+/// A tag of its own is quicker to branch on than one packed into the map's.
 #[derive(Debug, Clone, Copy)]
+#[repr(u8)]
 enum Operation {
     Copy,
     Neg,
@@ -161,7 +163,9 @@ pub fn vector<S: Simd>(simd: S, lanes: &Lanes) -> f64x8<S> {
 /// The first lane of `value` and the others of `derivatives`.
 #[inline(always)]
 fn with_value<S: Simd>(value: f64x8<S>, derivatives: f64x8<S>) -> f64x8<S> {
-    vector(value.simd, &[0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]).simd_eq(0.0).select(value, derivatives)
+    let mut lanes = derivatives.to_array();
+    lanes[0] = value[0];
+    vector(value.simd, &lanes)
 }
 
 /// `sign * a * b + c`, by the product rule.

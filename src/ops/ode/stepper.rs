@@ -14,6 +14,10 @@ pub enum Failure {
     GaveUp,
 }
 
+/// Sensitivities may err by this many times the tolerance. They keep passing through zero, where a relative bound
+/// is needlessly tight, and they only steer a sampler that corrects itself by the values.
+const SENSITIVITY_SLACK: f64 = 10.0;
+
 /// For one state: its slope at each stage, then its value at the start of the step.
 type Track = [Lanes; STAGES + 1];
 const START: usize = STAGES;
@@ -139,8 +143,9 @@ impl Problem<'_> {
             squares = error.mul_add(error, squares);
             overflow += 0.0 * state[0];
         }
+        let sensitivity_weight = 1.0 / (SENSITIVITY_SLACK * SENSITIVITY_SLACK * self.lanes as f64);
         // A sensitivity that is NaN spoils the gradient, but need not stop the states from being found.
-        let of_sensitivities = sum_lanes(squares.is_nan().select(zero, squares).to_array()) / self.lanes as f64;
+        let of_sensitivities = sum_lanes(squares.is_nan().select(zero, squares).to_array()) * sensitivity_weight;
         let of_states = squares[0] + overflow;
         (if of_sensitivities > of_states { of_sensitivities } else { of_states }) * (1.0 / tracks.len() as f64)
     }
