@@ -38,6 +38,11 @@ fn beta_binomial_tail<const N: usize>(tail: Tail, k: f64, n: f64, a: f64, b: f64
     if n <= MOST_SUMMED_TRIALS {
         return -(log_odds_of_exceeding(k, n, shapes) * tail.sign()).softplus();
     }
+    if a.min(b) > 1e11 * n {
+        // The chance of success is too narrowly known to integrate over, and as good as fixed.
+        let found = Beta::<0>::new(k + 1.0, n - k, a / (a + b), b / (a + b)).tail(tail.opposite());
+        return Dual::of_pair(shapes[0], shapes[1], found.log.value, || [found.slope / a, -found.slope / b]);
+    }
     // At most k trials succeed when the chance of success is below the next of n ordered uniform draws.
     let order = [Dual::constant(k + 1.0), Dual::constant(n - k)];
     let integral = |tail: Tail| {

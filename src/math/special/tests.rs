@@ -112,6 +112,7 @@ fn closed_forms_hold() {
         let uniform = ((k + 1.0) / (1e9 + 1.0_f64)).ln();
         assert_close(log_beta_binomial_tail(Upper, 1e9 - k - 1.0, 1e9, 1.0, 1.0).exp(), uniform.exp(), 1e-11, k);
     }
+    assert_close(log_beta_binomial_tail(Lower, 0.0, 5e3, 1e40, 1e40), -5e3 * LN_2, 1e-12, "a fixed chance");
     assert_close(log_hypergeometric_tail(Lower, 5e8, 1e9 + 1.0, 2e9, 2e9), -LN_2, 1e-11, "a symmetric urn");
 }
 
