@@ -16,4 +16,10 @@ pub mod data;
 
 pub mod ops;
 
+pub mod graph;
+
+pub mod tape;
+
+pub mod dist;
+
 pub mod infer;

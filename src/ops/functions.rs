@@ -88,6 +88,9 @@ functions! {
 
     // A square root whose slope at zero is taken as zero, for distances between equal points.
     DISTANCE "distance" in Interval::NON_NEGATIVE, |x| x.sqrt(), |y, _| if y == 0.0 { 0.0 } else { 0.5 / y };
+    // Zero, with the slope that a mixture has in a weight of exactly zero, which the weight's logarithm loses.
+    SLOPE_AT_ZERO_WEIGHT "slope_at_zero_weight" in Interval { low: 0.0, high: 0.0 }, |weight, part, total| 0.0,
+        |_, which| if which == 0 && weight == 0.0 { (part - total).exp() } else { 0.0 };
     LOG1M_EXP "log1m_exp" in NON_POSITIVE, |x| math::log1m_exp(x), |_, _| -1.0 / (-x).exp_m1();
     LOG_RISING "log_rising" in ALL, |a, d| math::log_rising(a, d),
         |_, which| if which == 0 { digamma_difference(a, d) } else { digamma(a + d) };

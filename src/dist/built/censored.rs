@@ -1,0 +1,80 @@
+//! Observations that say only on which side of a value the truth lies.
+
+use super::truncated::just_below;
+use crate::dist::prelude::*;
+
+/// Its parameters are bounds, or flags for each row.
+#[derive(Debug)]
+struct Censored {
+    by_flags: bool,
+}
+
+/// `inner` must have a cdf.
+pub fn censored_at(inner: Dist, bounds: [Node; 2]) -> Dist {
+    Dist::new(Censored { by_flags: false }, bounds.map(|node| Param::new(node, 1)).into(), vec![inner])
+}
+
+pub fn censored_by(inner: Dist, flags: [Node; 2]) -> Dist {
+    Dist::new(Censored { by_flags: true }, flags.map(|node| Param::new(node, 1)).into(), vec![inner])
+}
+
+/// `formula` where `flag` holds and `otherwise` elsewhere. Tails are dear, so data choose the rows first.
+fn where_flagged(
+    flag: &Node,
+    dist: &Dist,
+    x: &Node,
+    formula: impl Fn(&Dist, &Node) -> Option<Node>,
+    otherwise: Node,
+) -> Node {
+    let formula = |dist: &Dist, x: &Node| formula(dist, x).unwrap_or(f64::NAN.into());
+    let flag = flag.repeat(dist.rows);
+    let Some(flags) = flag.values() else { return flag.select(formula(dist, x), otherwise) };
+    let rows: Vec<u32> = (0..dist.rows as u32).filter(|&row| flags[row as usize] != 0.0).collect();
+    if rows.is_empty() {
+        return otherwise;
+    }
+    let chosen = formula(&dist.select(&rows), &x.rows(&rows));
+    let spread = chosen.arrange(dist.rows, |row| rows.partition_point(|&own| (own as usize) < row).min(rows.len() - 1));
+    flag.select(spread, otherwise)
+}
+
+impl Law for Censored {
+    fn name(&self) -> &'static str {
+        "Censored"
+    }
+
+    fn support(&self, dist: &Dist) -> Support {
+        let inner = dist.inner[0].support();
+        let [lower, upper] = inner.bounds();
+        let clamp = |end: Node| end.max(dist.param(0)).min(dist.param(1));
+        match inner {
+            _ if self.by_flags => inner,
+            Support::Integer(_) => Support::Integer([clamp(lower), clamp(upper)]),
+            Support::Values(_) => inner,
+            _ => Support::Mixed([clamp(lower), clamp(upper)]),
+        }
+    }
+
+    fn log_density(&self, dist: &Dist, x: &Node) -> Node {
+        let (inner, first, second) = (&dist.inner[0], dist.param(0), dist.param(1));
+        let (left, right) =
+            if self.by_flags { (first.clone(), second.clone()) } else { (x.equals(first), x.equals(second)) };
+        let above = |dist: &Dist, x: &Node| {
+            dist.log_tail(Tail::Upper, &if self.by_flags { x.clone() } else { just_below(dist, x) })
+        };
+        let value = where_flagged(&right, inner, x, above, inner.log_density(x));
+        let value = where_flagged(&left, inner, x, |dist, x| dist.log_tail(Tail::Lower, x), value);
+        if self.by_flags { value } else { x.at_least(first).and(x.at_most(second)).select(value, f64::NEG_INFINITY) }
+    }
+
+    fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
+        let [below, above] = if tail == Tail::Lower { [f64::NEG_INFINITY, 0.0] } else { [0.0, f64::NEG_INFINITY] };
+        let inside = dist.inner[0].log_tail(tail, x).filter(|_| !self.by_flags)?;
+        Some(x.less(dist.param(0)).select(below, x.at_least(dist.param(1)).select(above, inside)))
+    }
+
+    fn draw(&self, dist: &Dist) -> Option<Node> {
+        let whole = dist.inner[0].draw()?;
+        Some(if self.by_flags { whole } else { whole.max(dist.param(0)).min(dist.param(1)) })
+    }
+}

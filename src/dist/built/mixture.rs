@@ -1,0 +1,97 @@
+//! Mixtures, among them those that add a mass at zero.
+
+use super::truncated;
+use crate::dist::prelude::*;
+use crate::dist::{Finite, discrete::discrete_uniform};
+use crate::graph::indices;
+
+/// Has one parameter, a weight, for each component.
+#[derive(Debug)]
+struct Mixture {
+    name: &'static str,
+    width: usize,
+    /// The first component is zero, and the second never is.
+    splits_at_zero: bool,
+}
+
+/// The components are all discrete or all continuous, and draw equally many numbers.
+pub fn mixture(weights: Vec<Node>, components: Vec<Dist>) -> Dist {
+    let law = Mixture { name: "Mixture", width: components[0].width(), splits_at_zero: false };
+    Dist::new(law, weights.into_iter().map(|weight| Param::new(weight, 1)).collect(), components)
+}
+
+fn with_zeros(name: &'static str, p_zero: &Node, rest: Dist, splits_at_zero: bool) -> Dist {
+    let params = vec![Param::new(p_zero, 1), Param::new(1.0 - p_zero, 1)];
+    Dist::new(Mixture { name, width: 1, splits_at_zero }, params, vec![discrete_uniform::LAW.at(&[0.0, 0.0]), rest])
+}
+
+pub fn zero_inflated(p_zero: &Node, inner: Dist) -> Dist {
+    let is_continuous = !inner.support().is_discrete();
+    with_zeros("ZeroInflated", p_zero, inner, is_continuous)
+}
+
+/// A discrete `inner` must have a cdf.
+pub fn hurdle(p_zero: &Node, inner: Dist) -> Dist {
+    let rest = if inner.support().is_discrete() { truncated(inner, [1.0.into(), f64::INFINITY.into()]) } else { inner };
+    with_zeros("Hurdle", p_zero, rest, true)
+}
+
+/// The log of the weighted sum of the exponentials of `parts`.
+fn mix(dist: &Dist, parts: &[Node]) -> Node {
+    let weights = || dist.params.iter().map(|param| &param.node).zip(parts);
+    let total = weights().map(|(weight, part)| weight.ln() + part).reduce(|sum, term| sum.log_add_exp(term));
+    let total = total.unwrap_or(f64::NEG_INFINITY.into());
+    weights().fold(total.clone(), |sum, (weight, part)| {
+        sum + Node::map(functions::SLOPE_AT_ZERO_WEIGHT, &[weight, part, &total])
+    })
+}
+
+impl Law for Mixture {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn support(&self, dist: &Dist) -> Support {
+        let supports: Vec<Support> = dist.inner.iter().map(Dist::support).collect();
+        let hull = supports.iter().map(Support::bounds).reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]);
+        let hull = hull.unwrap_or(Support::whole_line().bounds());
+        let all = |test: fn(&Support) -> bool| supports.iter().all(test);
+        let listed: Option<Vec<Vec<f64>>> = supports.iter().map(|support| support.states(0, 1000)).collect();
+        match listed {
+            _ if all(|support| matches!(support, Support::Real(_))) => Support::Real(hull),
+            _ if self.width > 1 => supports[0].clone(),
+            Some(lists) if all(|support| matches!(support, Support::Values(_))) => {
+                let mut values = lists.concat();
+                values.sort_by(f64::total_cmp);
+                values.dedup();
+                Support::Values(values.into())
+            }
+            _ if all(Support::is_discrete) => Support::Integer(hull),
+            _ => Support::Mixed(hull),
+        }
+    }
+
+    fn log_density(&self, dist: &Dist, x: &Node) -> Node {
+        if self.splits_at_zero {
+            return x.equals(0.0).select(dist.param(0).ln(), dist.param(1).ln() + dist.inner[1].log_density(x));
+        }
+        mix(dist, &dist.inner.iter().map(|inner| inner.log_density(x)).collect::<Vec<_>>())
+    }
+
+    fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
+        Some(mix(dist, &dist.inner.iter().map(|inner| inner.log_tail(tail, x)).collect::<Option<Vec<_>>>()?))
+    }
+
+    fn draw(&self, dist: &Dist) -> Option<Node> {
+        let (count, len) = (dist.inner.len(), dist.rows * self.width);
+        let log_weights =
+            Node::interleave(&dist.params.iter().map(|param| (param.node.ln(), 1)).collect::<Vec<_>>(), dist.rows);
+        let chosen = Finite::numbered("Categorical", log_weights, count).draw()? - 1.0;
+        let candidates = Node::concat(dist.inner.iter().map(Dist::draw).collect::<Option<Vec<_>>>()?);
+        Some(candidates.lookup(indices(0..len), len as u32, count as u32, &chosen.stretch(self.width)))
+    }
+}

@@ -1,0 +1,15 @@
+//! Distributions built from others, or from the user's own formula.
+
+mod censored;
+mod custom;
+mod flat;
+mod mixture;
+mod ordered;
+mod truncated;
+
+pub use censored::{censored_at, censored_by};
+pub use custom::custom;
+pub use flat::flat;
+pub use mixture::{hurdle, mixture, zero_inflated};
+pub use ordered::ordered;
+pub use truncated::{log_mass, truncated};

@@ -1,0 +1,85 @@
+//! A distribution restricted to lie between bounds, both included.
+
+use crate::dist::prelude::*;
+
+#[derive(Debug)]
+struct Truncated;
+
+/// `inner` must have a cdf.
+pub fn truncated(inner: Dist, [lower, upper]: [Node; 2]) -> Dist {
+    Dist::new(Truncated, vec![Param::new(lower, 1), Param::new(upper, 1)], vec![inner])
+}
+
+/// The greatest value below `bound` as far as `dist` can tell.
+pub(super) fn just_below(dist: &Dist, bound: &Node) -> Node {
+    match dist.support() {
+        Support::Integer(_) => bound.ceil() - 1.0,
+        Support::Values(_) | Support::Mixed(_) => {
+            bound - (bound.abs() * f64::EPSILON).clone().max(f64::MIN_POSITIVE).min(f64::MAX)
+        }
+        _ => bound.clone(),
+    }
+}
+
+/// `log P(from < X <= to)`, from whichever tail keeps more digits.
+fn log_between(dist: &Dist, from: &Node, to: &Node) -> Option<Node> {
+    // One row is enough where nothing differs between rows.
+    let is_shared = from.len() == 1 && to.len() == 1 && dist.all_params().iter().all(Param::is_shared);
+    let dist = &if is_shared { dist.select(&[0]) } else { dist.clone() };
+    if from.uniform() == Some(f64::NEG_INFINITY) {
+        return dist.log_tail(Tail::Lower, to);
+    }
+    let above_from = dist.log_tail(Tail::Upper, from)?;
+    if to.uniform() == Some(f64::INFINITY) {
+        return Some(above_from);
+    }
+    let difference = |larger: &Node, smaller: Node| larger + (smaller - larger).min(0.0).log1m_exp();
+    let by_upper = difference(&above_from, dist.log_tail(Tail::Upper, to)?);
+    let by_lower = difference(&dist.log_tail(Tail::Lower, to)?, dist.log_tail(Tail::Lower, from)?);
+    Some(above_from.less(-LN_2).select(by_upper, by_lower))
+}
+
+/// The log of the mass that a truncated distribution keeps.
+pub fn log_mass(dist: &Dist) -> Option<Node> {
+    log_between(&dist.inner[0], &just_below(&dist.inner[0], dist.param(0)), dist.param(1))
+}
+
+impl Law for Truncated {
+    fn name(&self) -> &'static str {
+        "Truncated"
+    }
+
+    fn support(&self, dist: &Dist) -> Support {
+        let inner = dist.inner[0].support();
+        let [lower, upper] = inner.bounds();
+        let bounds = [lower.max(dist.param(0)), upper.min(dist.param(1))];
+        match inner {
+            Support::Integer(_) => Support::Integer(bounds),
+            Support::Mixed(_) => Support::Mixed(bounds),
+            Support::Values(_) => inner,
+            _ => Support::Real(bounds),
+        }
+    }
+
+    fn log_density(&self, dist: &Dist, x: &Node) -> Node {
+        let kept = dist.inner[0].log_density(x) - log_mass(dist).unwrap_or(f64::NAN.into());
+        x.at_least(dist.param(0)).and(x.at_most(dist.param(1))).select(kept, f64::NEG_INFINITY)
+    }
+
+    fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
+        let (inner, upper) = (&dist.inner[0], dist.param(1));
+        let from = just_below(inner, dist.param(0));
+        let inside = if tail == Tail::Lower { log_between(inner, &from, x) } else { log_between(inner, x, upper) };
+        let [below, above] = if tail == Tail::Lower { [f64::NEG_INFINITY, 0.0] } else { [0.0, f64::NEG_INFINITY] };
+        let [lowest, _] = inner.support().bounds();
+        let is_below = x.at_most(from).or(&x.less(lowest));
+        Some(is_below.select(below, x.at_least(upper).select(above, (inside? - log_mass(dist)?).min(0.0))))
+    }
+
+    /// Keeps one draw of the whole distribution if it is inside, and otherwise inverts the cdf.
+    fn draw(&self, dist: &Dist) -> Option<Node> {
+        let first = dist.inner[0].draw()?;
+        let kept = first.at_least(dist.param(0)).and(first.at_most(dist.param(1))).select(&first, f64::NAN);
+        dist.quantile(&random::uniforms(dist.rows), &kept)
+    }
+}

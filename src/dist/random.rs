@@ -1,0 +1,125 @@
+//! Random nodes, and the few primitive draws that every family is made from. Bad parameters give NaN.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand_distr::{Binomial, Distribution, Exp1, Gamma, Open01, Poisson, StandardNormal};
+
+use super::Param;
+use crate::graph::Node;
+use crate::math::Rng;
+use crate::math::special::logistic;
+use crate::ops::Kernel;
+
+struct Sampler<F> {
+    inputs: usize,
+    outputs: usize,
+    draw: F,
+}
+
+impl<F> fmt::Debug for Sampler<F> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Sampler")
+    }
+}
+
+impl<F: Fn(&mut Rng, &[f64], &mut [f64]) + Send + Sync> Kernel for Sampler<F> {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("draw", [0; 3])
+    }
+
+    fn input_len(&self) -> usize {
+        self.inputs
+    }
+
+    fn output_len(&self) -> usize {
+        self.outputs
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], _: &mut [f64], rng: &mut Rng) {
+        if input.iter().any(|value| value.is_nan()) { output.fill(f64::NAN) } else { (self.draw)(rng, input, output) }
+    }
+
+    fn is_random(&self) -> bool {
+        true
+    }
+}
+
+/// `outputs` random numbers for each row, from that row's parameters.
+pub fn draws(
+    params: &[Param],
+    rows: usize,
+    outputs: usize,
+    draw: impl Fn(&mut Rng, &[f64], &mut [f64]) + Send + Sync + 'static,
+) -> Node {
+    let parts: Vec<(Node, usize)> = params.iter().map(|param| (param.node.clone(), param.width)).collect();
+    let inputs = params.iter().map(|param| param.width).sum();
+    Node::interleave(&parts, rows).batch(Arc::new(Sampler { inputs, outputs, draw }))
+}
+
+pub fn standard_normals(len: usize) -> Node {
+    draws(&[Param::new(0.0, 1)], 1, len, |rng, _, out| out.fill_with(|| normal(rng)))
+}
+
+pub fn uniforms(len: usize) -> Node {
+    draws(&[Param::new(0.0, 1)], 1, len, |rng, _, out| out.fill_with(|| uniform(rng)))
+}
+
+/// The logarithm of a unit-rate Gamma draw for each shape.
+pub fn log_gammas(shapes: &Node) -> Node {
+    draws(&[Param::new(shapes, 1)], shapes.len(), 1, |rng, shape, out| out[0] = log_gamma(rng, shape[0]))
+}
+
+/// Strictly between 0 and 1.
+pub fn uniform(rng: &mut Rng) -> f64 {
+    rng.sample(Open01)
+}
+
+pub fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+pub fn exponential(rng: &mut Rng) -> f64 {
+    rng.sample(Exp1)
+}
+
+/// With a tiny shape the draw itself underflows, so it is made from one of shape + 1.
+pub fn log_gamma(rng: &mut Rng, shape: f64) -> f64 {
+    if shape <= 0.0 || !shape.is_finite() {
+        return f64::NAN;
+    }
+    let (shape, shrink) = if shape < 1.0 { (shape + 1.0, exponential(rng) / shape) } else { (shape, 0.0) };
+    Gamma::new(shape, 1.0).map_or(f64::NAN, |gamma| gamma.sample(rng).ln()) - shrink
+}
+
+pub fn gamma(rng: &mut Rng, shape: f64) -> f64 {
+    log_gamma(rng, shape).exp()
+}
+
+pub fn beta(rng: &mut Rng, a: f64, b: f64) -> f64 {
+    logistic(log_gamma(rng, a) - log_gamma(rng, b))
+}
+
+pub fn student_t(rng: &mut Rng, df: f64) -> f64 {
+    normal(rng) * (0.5 * ((0.5 * df).ln() - log_gamma(rng, 0.5 * df))).exp()
+}
+
+/// Past this, whole numbers are no longer all floats, and a normal draw is as good.
+const HUGE_COUNT: f64 = 1e15;
+
+pub fn poisson(rng: &mut Rng, rate: f64) -> f64 {
+    match rate {
+        0.0 | f64::INFINITY => rate,
+        HUGE_COUNT.. => (rate + rate.sqrt() * normal(rng)).round(),
+        _ => Poisson::new(rate).map_or(f64::NAN, |poisson| poisson.sample(rng)),
+    }
+}
+
+pub fn binomial(rng: &mut Rng, n: f64, p: f64) -> f64 {
+    match n {
+        HUGE_COUNT.. if n * p < 1e6 => poisson(rng, n * p),
+        HUGE_COUNT.. => (n * p + (n * p * (1.0 - p)).sqrt() * normal(rng)).round().min(n),
+        _ => Binomial::new(n as u64, p).map_or(f64::NAN, |binomial| binomial.sample(rng) as f64),
+    }
+}

@@ -1,0 +1,26 @@
+//! The Gumbel distribution of maxima.
+
+use crate::dist::prelude::*;
+
+pub static FAMILY: Family = Family {
+    name: "Gumbel",
+    about: "The largest of many values.",
+    signatures: &[Signature { arguments: &[scalar("loc", Real), scalar("scale", Positive)], build: |a, _| LAW.of(a) }],
+    ..Family::SCALAR
+};
+
+pub static LAW: Univariate = Univariate {
+    name: "Gumbel",
+    log_density: |x, p| {
+        let fall = (&p[0] - x).over(&p[1]);
+        &fall - fall.exp() - p[1].ln()
+    },
+    log_tail: |tail, x, p| {
+        let fall = (&p[0] - x) / &p[1];
+        if tail == Tail::Lower { -fall.exp() } else { fall.less(-700.0).select(&fall, (-fall.exp()).log1m_exp()) }
+    },
+    draw: |rng, _| -random::exponential(rng).ln(),
+    is_location_scale: true,
+    moments: |p| [p[0] + p[1] * statrs::consts::EULER_MASCHERONI, (p[1] * PI).powi(2) / 6.0],
+    ..Univariate::CONTINUOUS
+};

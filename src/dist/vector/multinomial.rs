@@ -1,0 +1,56 @@
+//! The multinomial distribution.
+
+use crate::dist::prelude::*;
+
+pub static FAMILY: Family = Family {
+    name: "Multinomial",
+    about: "How `n` independent trials fall among categories with probabilities `p`.",
+    signatures: &[Signature {
+        arguments: &[scalar("n", Count), vector("p", Simplex)],
+        build: |a, n| Dist::new(Multinomial(n), vec![Param::new(&a[0], 1), Param::new(&a[1], n)], Vec::new()),
+    }],
+    rank: 1,
+    ..Family::SCALAR
+};
+
+#[derive(Debug)]
+struct Multinomial(usize);
+
+/// From a total and probabilities: each count is binomial among the trials that are left.
+pub fn draws(params: &[Param], rows: usize) -> Node {
+    random::draws(params, rows, params[1].width, |rng, given, out| {
+        let (mut trials, p) = (given[0], &given[1..]);
+        let mut rest = 0.0;
+        for (out, p) in out.iter_mut().zip(p).rev() {
+            rest += p;
+            *out = if *p > 0.0 { p / rest } else { 0.0 };
+        }
+        for out in out {
+            *out = random::binomial(rng, trials, *out);
+            trials -= *out;
+        }
+    })
+}
+
+impl Law for Multinomial {
+    fn name(&self) -> &'static str {
+        "Multinomial"
+    }
+
+    fn width(&self) -> usize {
+        self.0
+    }
+
+    fn support(&self, dist: &Dist) -> Support {
+        Support::Counts(dist.param(0).clone())
+    }
+
+    fn log_density(&self, dist: &Dist, x: &Node) -> Node {
+        let each = x.weigh(dist.param(1).ln().tile(x.len())) - (x + 1.0).lgamma();
+        self.support(dist).guard(x, self.0, (dist.param(0) + 1.0).lgamma() + each.sum_rows(dist.rows))
+    }
+
+    fn draw(&self, dist: &Dist) -> Option<Node> {
+        Some(draws(&dist.params, dist.rows))
+    }
+}

@@ -1,0 +1,78 @@
+//! The multivariate normal distribution. Its parameters are the mean, the Cholesky factor and the covariance.
+
+use crate::dist::prelude::*;
+use crate::graph::matrix::{cholesky, gram, inverse, log_diagonal, product, solve};
+
+pub static FAMILY: Family = Family {
+    name: "MvNormal",
+    about: "A vector of correlated normals. A scalar `mean` repeats.",
+    signatures: &[
+        Signature {
+            arguments: &[vector("mean", Real), matrix("cov", Covariance)],
+            build: |a, n| by_covariance(&a[0], &a[1], n),
+        },
+        Signature {
+            arguments: &[vector("mean", Real), matrix("precision", Covariance)],
+            build: |a, n| {
+                let root = crate::graph::matrix::transpose(&inverse(&cholesky(&a[1], n), n, true), n, n);
+                by_covariance(&a[0], &gram(&root, n), n)
+            },
+        },
+        Signature {
+            arguments: &[vector("mean", Real), matrix("chol", CholeskyFactor)],
+            build: |a, n| by_factor(&a[0], &a[1], n),
+        },
+        Signature {
+            arguments: &[vector("mean", Real), vector("sd", Positive), matrix("corr", Correlation)],
+            build: |a, n| {
+                let len = a[2].len().max(a[1].len() * n);
+                by_factor(&a[0], &(a[1].stretch(n).tile(len) * cholesky(&a[2], n).tile(len)), n)
+            },
+        },
+    ],
+    rank: 1,
+    ..Family::SCALAR
+};
+
+#[derive(Debug)]
+struct MvNormal(usize);
+
+fn by_covariance(mean: &Node, covariance: &Node, n: usize) -> Dist {
+    let params = vec![Param::new(mean, n), Param::new(cholesky(covariance, n), n * n), Param::new(covariance, n * n)];
+    Dist::new(MvNormal(n), params, Vec::new())
+}
+
+fn by_factor(mean: &Node, factor: &Node, n: usize) -> Dist {
+    Dist::new(MvNormal(n), vec![Param::new(mean, n), Param::new(factor, n * n)], Vec::new())
+}
+
+/// The squared Mahalanobis distance of each row, from a location and a Cholesky factor.
+pub fn distances(dist: &Dist, x: &Node, n: usize) -> Node {
+    solve(dist.param(1), &(x - dist.params[0].spread(dist.rows)), n, true).square().sum_rows(dist.rows)
+}
+
+pub fn correlated_noise(dist: &Dist, n: usize) -> Node {
+    product(dist.param(1), &standard_normals(dist.rows * n), [n, n, 1], dist.rows)
+}
+
+impl Law for MvNormal {
+    fn name(&self) -> &'static str {
+        "MvNormal"
+    }
+
+    fn width(&self) -> usize {
+        self.0
+    }
+
+    fn support(&self, _: &Dist) -> Support {
+        Support::whole_line()
+    }
+
+    fn log_density(&self, dist: &Dist, x: &Node) -> Node {
+        -0.5 * distances(dist, x, self.0) - (log_diagonal(dist.param(1), self.0) + self.0 as f64 * HALF_LOG_TAU)
+    }
+
+    fn draw(&self, dist: &Dist) -> Option<Node> {
+        Some(dist.params[0].spread(dist.rows) + correlated_noise(dist, self.0))
+    }
+}

@@ -1,0 +1,37 @@
+//! The expression graph. A node is a flat array of floats; shapes and labels end in `compile`.
+//!
+//! Invariants: nodes are immutable, and two with the same identity compute the same thing. Every constructor
+//! folds and simplifies, so whatever depends on data alone is a constant.
+
+mod affine;
+mod arithmetic;
+mod close;
+mod constant;
+mod linear;
+pub mod matrix;
+mod node;
+mod predictor;
+mod reads;
+mod rewrite;
+mod simplify;
+mod slice;
+mod structure;
+
+pub use affine::{Analysis, Column, Form, Refusal, Statistic};
+pub use close::{Cycle, close, depths};
+pub use constant::Constant;
+pub use linear::Affine;
+pub use node::{Node, NodeMap, Op, order, touched};
+pub use predictor::Predictor;
+pub use reads::{Reads, scopes, unknowns_in};
+pub use rewrite::{Definition, Substitution};
+pub use slice::Slicer;
+pub use structure::indices;
+
+/// The most elements that one array may have.
+pub const MAX_ELEMENTS: usize = 50_000_000;
+
+/// Runs one level of a recursion whose depth follows the user's model, on more stack if need be.
+pub fn deep<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

@@ -1,0 +1,176 @@
+//! Rebuilds just some elements of a node, each under its own values of some unknowns.
+//!
+//! An element is asked for with a *tag*, which the caller turns into those values: the state of some discrete
+//! unknowns, say, or a row of data. The work is in proportion to what is asked for.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{MAX_ELEMENTS, Node, NodeMap, Op, indices, touched};
+use crate::ops::Pattern;
+
+/// A position and a tag.
+type Request = (u32, u32);
+
+#[derive(Default)]
+struct Requests {
+    list: Vec<Request>,
+    places: FxHashMap<Request, u32>,
+}
+
+impl Requests {
+    fn add(&mut self, node: &Node, position: usize, tag: u32) {
+        let request = (node.representative(position) as u32, tag);
+        self.places.entry(request).or_insert_with(|| {
+            self.list.push(request);
+            self.list.len() as u32 - 1
+        });
+    }
+}
+
+pub struct Slicer<'a> {
+    root: &'a Node,
+    nodes: Vec<&'a Node>,
+    places: NodeMap<usize>,
+    set: &'a dyn Fn(u32) -> bool,
+}
+
+impl<'a> Slicer<'a> {
+    pub fn new(root: &'a Node, set: &'a dyn Fn(u32) -> bool) -> Self {
+        let (nodes, places) = touched([root], set);
+        Self { root, nodes, places, set }
+    }
+
+    /// `value(id, tag)` is the element that stands for an unknown of the set. Returns nothing if the result would
+    /// be too large.
+    pub fn slice<'v>(&self, wanted: &[Request], value: &dyn Fn(u32, u32) -> (&'v Node, usize)) -> Option<Node> {
+        let requests = self.requests(wanted)?;
+        let mut built: Vec<Node> = Vec::with_capacity(self.nodes.len());
+        for (&node, own) in self.nodes.iter().zip(&requests) {
+            let sliced = Sliced { places: &self.places, requests: &requests, built: &built };
+            built.push(match node.op() {
+                _ if own.list.is_empty() => Node::empty(),
+                Op::Unknown(ids) => Node::pick(own.list.iter().map(|&(position, tag)| {
+                    let id = ids[position as usize];
+                    if (self.set)(id) { value(id, tag) } else { (node, position as usize) }
+                })),
+                _ => sliced.rebuild(node, own),
+            });
+        }
+        let sliced = Sliced { places: &self.places, requests: &requests, built: &built };
+        Some(sliced.take(self.root, wanted.iter().copied()))
+    }
+
+    fn requests(&self, wanted: &[Request]) -> Option<Vec<Requests>> {
+        let mut requests: Vec<Requests> = self.nodes.iter().map(|_| Requests::default()).collect();
+        if let Some(last) = requests.last_mut() {
+            wanted.iter().for_each(|&(position, tag)| last.add(self.root, position as usize, tag));
+        }
+        let mut visits = 0;
+        for (place, &node) in self.nodes.iter().enumerate().rev() {
+            let keeps_table = matches!(node.op(), Op::Lookup { .. }) && !self.places.contains_key(&node.args()[0].id());
+            let mut next = 0;
+            while let Some(&(position, tag)) = requests[place].list.get(next) {
+                next += 1;
+                let mut visit = |source: &Node, at: usize| {
+                    visits += 1;
+                    if let Some(&place) = self.places.get(&source.id()) {
+                        requests[place].add(source, at, tag);
+                    }
+                };
+                match keeps_table {
+                    true => visit(&node.args()[1], position as usize),
+                    false => node.sources(position as usize, visit),
+                }
+                if visits > 2 * MAX_ELEMENTS {
+                    return None;
+                }
+            }
+            if matches!(node.op(), Op::Scan(_)) {
+                let mut list = std::mem::take(&mut requests[place]).list;
+                list.sort_unstable_by_key(|&(position, tag)| (tag, position));
+                list.into_iter().for_each(|(position, tag)| requests[place].add(node, position as usize, tag));
+            }
+        }
+        Some(requests)
+    }
+}
+
+/// The nodes rebuilt so far.
+struct Sliced<'a> {
+    places: &'a NodeMap<usize>,
+    requests: &'a [Requests],
+    built: &'a [Node],
+}
+
+impl Sliced<'_> {
+    fn find<'n>(&'n self, node: &'n Node, position: usize, tag: u32) -> (&'n Node, usize) {
+        let Some(&place) = self.places.get(&node.id()) else { return (node, position) };
+        let first = node.representative(position);
+        let item = self.requests[place].places[&(first as u32, tag)] as usize;
+        let width = if let Op::Batch(kernel) = node.op() { kernel.output_len() } else { 1 };
+        (&self.built[place], item * width + position - first)
+    }
+
+    fn take(&self, node: &Node, wanted: impl Iterator<Item = Request>) -> Node {
+        Node::pick(wanted.map(|(position, tag)| self.find(node, position as usize, tag)))
+    }
+
+    fn rebuild(&self, node: &Node, own: &Requests) -> Node {
+        let (args, wanted) = (node.args(), || own.list.iter().copied());
+        // All that each element reads, in order, and where each element's share starts.
+        let all_sources = || {
+            let (mut sources, mut starts) = (Vec::new(), vec![0]);
+            for (position, tag) in wanted() {
+                node.sources(position as usize, |source, at| sources.push(self.find(source, at, tag)));
+                starts.push(sources.len() as u32);
+            }
+            (Node::pick(sources), starts.into())
+        };
+        match node.op() {
+            Op::Map(map) => {
+                let take = |arg: &Node| match (arg.len(), self.places.contains_key(&arg.id())) {
+                    (1, false) => arg.clone(),
+                    (1, true) => self.take(arg, wanted().map(|(_, tag)| (0, tag))),
+                    _ => self.take(arg, wanted()),
+                };
+                let taken: Vec<Node> = args.iter().map(take).collect();
+                Node::map(*map, &taken.iter().collect::<Vec<_>>())
+            }
+            Op::Segments(_) => {
+                let (sources, starts) = all_sources();
+                sources.segments(starts)
+            }
+            Op::Design(design) => {
+                let (sources, starts) = all_sources();
+                let coefficients = wanted().flat_map(|(row, _)| design.row(row as usize).map(|entry| entry.1));
+                (Node::constant(coefficients.collect::<Vec<_>>()) * sources).segments(starts)
+            }
+            Op::Lookup { base, stride, count } => {
+                let index = self.take(&args[1], wanted());
+                if !self.places.contains_key(&args[0].id()) {
+                    return args[0].lookup(wanted().map(|(i, _)| base[i as usize]).collect(), *stride, *count, &index);
+                }
+                let cells =
+                    wanted().flat_map(|(i, tag)| (0..*count).map(move |k| (base[i as usize] + stride * k, tag)));
+                let starts = indices((0..own.list.len()).map(|i| i * *count as usize));
+                self.take(&args[0], cells).lookup(starts, 1, *count, &index)
+            }
+            Op::Scan(pattern) => {
+                let (mut starts, mut columns, mut entries) = (vec![0], Vec::new(), Vec::new());
+                for (row, tag) in wanted() {
+                    for entry in pattern.entries(row as usize) {
+                        columns.push(own.places[&(pattern.columns()[entry], tag)]);
+                        entries.push((entry as u32, tag));
+                    }
+                    starts.push(columns.len() as u32);
+                }
+                let coefficients = self.take(&args[1], entries.into_iter());
+                self.take(&args[0], wanted()).scan(Arc::new(Pattern::new(starts, columns)), &coefficients)
+            }
+            Op::Batch(kernel) => all_sources().0.batch(kernel.clone()),
+            Op::Gather(_) | Op::Repeat | Op::Concat(_) | Op::Constant(_) | Op::Unknown(_) => all_sources().0,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Turns the sum of all log densities into few, fused terms.
+//!
+//! The sum is pushed down through everything linear, so that constants fold, a term shared by all rows is computed
+//! once, and what is left is a weighted total of one function of a linear predictor, with equal rows merged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::graph::{Node, Op, Predictor, deep};
+use crate::math::Rng;
+use crate::math::simd::{add_scaled, vectorised};
+use crate::ops::{Item, Kernel, Map, Total, chain, unique_key};
+
+/// A constant plus weighted scalars.
+#[derive(Debug, Default, Clone)]
+pub struct Sum {
+    pub offset: f64,
+    pub terms: Vec<(f64, Node)>,
+}
+
+/// Nodes that still have to be summed, with a weight for each element. The tallest is taken first, when every node
+/// that passes weight to it has done so.
+type Waiting = BTreeMap<(u32, u128), (Node, Vec<f64>)>;
+
+impl Sum {
+    /// Adds up every element, just as written.
+    pub fn plain(nodes: &[Node]) -> Sum {
+        Sum { offset: 0.0, terms: nodes.iter().map(|node| (1.0, node.sum())).collect() }
+    }
+
+    /// Adds up every element. Where the plain sum is not finite, neither is this one.
+    pub fn fused(nodes: &[Node]) -> Sum {
+        let mut waiting = Waiting::new();
+        nodes.iter().for_each(|node| pass(&mut waiting, node, vec![1.0; node.len()]));
+        Sum::of(waiting)
+    }
+
+    fn of(mut waiting: Waiting) -> Sum {
+        let mut sum = Sum::default();
+        while let Some((_, (node, weights))) = waiting.pop_last() {
+            if weights.iter().any(|&weight| weight != 0.0) {
+                sum.take(&node, weights, &mut waiting);
+            }
+        }
+        sum
+    }
+
+    /// Adds `factor` times the weighted sum of `node`.
+    fn nest(&mut self, factor: &Node, node: &Node, weights: Vec<f64>) {
+        let mut waiting = Waiting::new();
+        pass(&mut waiting, node, weights);
+        let inner = deep(|| Sum::of(waiting));
+        self.terms.extend(inner.terms.into_iter().map(|(weight, term)| (weight, factor * term)));
+        self.terms.push((inner.offset, factor.clone()));
+        self.terms.retain(|(weight, _)| *weight != 0.0);
+    }
+
+    fn take(&mut self, node: &Node, weights: Vec<f64>, waiting: &mut Waiting) {
+        let args = node.args();
+        let times = |by: &Node| {
+            weights.iter().enumerate().map(|(i, &weight)| chain(weight, by.value_at(i).unwrap_or(1.0))).collect()
+        };
+        let negated = || weights.iter().map(|weight| -weight).collect();
+        let is_finite =
+            |node: &Node| node.is_constant() && node.range().low.is_finite() && node.range().high.is_finite();
+        match node.op() {
+            Op::Constant(constant) => {
+                self.offset += weights.iter().zip(constant.values.iter()).map(|(&w, &x)| chain(w, x)).sum::<f64>()
+            }
+            Op::Map(map @ (Map::Add | Map::Sub)) => {
+                pass(waiting, &args[1], if *map == Map::Sub { negated() } else { weights.clone() });
+                pass(waiting, &args[0], weights);
+            }
+            Op::Map(Map::Neg) => pass(waiting, &args[0], negated()),
+            Op::Map(Map::Mul | Map::Weigh) if is_finite(&args[0]) => pass(waiting, &args[1], times(&args[0])),
+            Op::Map(Map::Mul | Map::Weigh) if is_finite(&args[1]) => pass(waiting, &args[0], times(&args[1])),
+            Op::Map(Map::Mul | Map::Weigh) if args[0].len() < node.len() && args[1].range().low > f64::NEG_INFINITY => {
+                self.nest(&args[0], &args[1], weights);
+            }
+            Op::Map(Map::Mul) if args[0].len() < node.len() => self.nest(&args[0], &args[1], weights),
+            Op::Map(Map::Mul) if args[1].len() < node.len() => self.nest(&args[1], &args[0], weights),
+            Op::Map(Map::Div) if args[1].len() < node.len() => self.nest(&(1.0 / &args[1]), &args[0], weights),
+            Op::Map(Map::Square)
+                if let Some([long, short]) = args[0].applying(Map::Mul)
+                    && short.len() < long.len() =>
+            {
+                self.nest(&short.square(), &long.square(), weights);
+            }
+            // Both halves of a Bernoulli likelihood then share one kernel.
+            Op::Map(Map::Softplus) if let Some([x]) = args[0].applying(Map::Neg) => {
+                pass(waiting, x, negated());
+                pass(waiting, &x.softplus(), weights);
+            }
+            Op::Gather(positions) => {
+                let mut scattered = vec![0.0; args[0].len()];
+                positions.iter().zip(&weights).for_each(|(&at, weight)| scattered[at as usize] += weight);
+                pass(waiting, &args[0], scattered);
+            }
+            Op::Repeat => pass(waiting, &args[0], weights),
+            Op::Concat(starts) => {
+                for (part, ends) in args.iter().zip(starts.windows(2)) {
+                    pass(waiting, part, weights[ends[0] as usize..ends[1] as usize].to_vec());
+                }
+            }
+            Op::Segments(starts) => {
+                let spread =
+                    starts.windows(2).zip(&weights).flat_map(|(ends, &weight)| (ends[0]..ends[1]).map(move |_| weight));
+                pass(waiting, &args[0], spread.collect());
+            }
+            Op::Design(design) => {
+                let mut pulled = vec![0.0; args[0].len()];
+                design.backward(&weights, &mut pulled);
+                pass(waiting, &args[0], pulled);
+            }
+            Op::Map(Map::Square) => self.total(Total::Square, node, &args[0], weights),
+            Op::Map(Map::Exp) => self.total(Total::Exp, node, &args[0], weights),
+            Op::Map(Map::Log) => self.total(Total::Log, node, &args[0], weights),
+            Op::Map(Map::Softplus) => self.total(Total::Softplus, node, &args[0], weights),
+            _ => self.total(Total::Identity, node, node, weights),
+        }
+    }
+
+    /// Adds the weighted sum of `node`, which is the function `kind` of `x`.
+    fn total(&mut self, kind: Total, node: &Node, x: &Node, mut weights: Vec<f64>) {
+        let rows: Vec<u32> = (0..weights.len() as u32).filter(|&row| weights[row as usize] != 0.0).collect();
+        weights.retain(|&weight| weight != 0.0);
+        if let [weight] = weights[..] {
+            self.terms.push((weight, node.gather(&rows)));
+            return;
+        }
+        let mut x = x.gather(&rows);
+        if x.len() >= 16 && kind != Total::Identity {
+            let mut predictor = Predictor::of(&x);
+            if let Some((firsts, kinds)) = predictor.distinct_rows().filter(|(firsts, _)| firsts.len() > 1) {
+                let mut merged = vec![0.0; firsts.len()];
+                kinds.iter().zip(&weights).for_each(|(&kind, weight)| merged[kind as usize] += weight);
+                (predictor.design, weights) = (predictor.design.select_rows(&firsts), merged);
+                x = predictor.into_node();
+            } else if predictor.design.terms.len() > 2 {
+                x = predictor.into_node();
+            }
+        }
+        if weights.iter().all(|&weight| weight == weights[0]) {
+            weights.truncate(1);
+        }
+        self.terms.push((1.0, x.batch(Arc::new(Weighted { kind, len: x.len(), weights, key: unique_key() }))));
+    }
+}
+
+fn pass(waiting: &mut Waiting, node: &Node, weights: Vec<f64>) {
+    let weights = if node.len() == 1 { vec![weights.iter().sum()] } else { weights };
+    match waiting.get_mut(&(node.height(), node.id())) {
+        Some((_, held)) => add_scaled(held, 1.0, &weights),
+        None => drop(waiting.insert((node.height(), node.id()), (node.clone(), weights))),
+    }
+}
+
+#[derive(Debug)]
+struct Weighted {
+    kind: Total,
+    len: usize,
+    weights: Vec<f64>,
+    key: u64,
+}
+
+impl Kernel for Weighted {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("total", [self.key, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.len
+    }
+
+    fn output_len(&self) -> usize {
+        1
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.len]
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], slopes: &mut [f64], _: &mut Rng) {
+        output[0] = self.kind.forward(input, &self.weights, slopes);
+    }
+
+    fn backward(&self, item: Item<'_>, slopes: &mut [f64], into: &mut [f64]) {
+        vectorised!(_ => add_scaled(into, item.adjoint[0], slopes));
+    }
+
+    fn cost(&self) -> f64 {
+        self.len as f64 * if matches!(self.kind, Total::Identity | Total::Square) { 0.5 } else { 2.5 }
+    }
+}
