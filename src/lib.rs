@@ -22,4 +22,22 @@ pub mod tape;
 
 pub mod dist;
 
+pub mod model;
+
+pub mod compile;
+
 pub mod infer;
+
+pub mod reduce;
+
+pub mod target;
+
+pub mod posterior;
+
+pub mod workflow;
+
+pub mod report;
+
+pub mod console;
+
+pub mod cli;

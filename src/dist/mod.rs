@@ -20,7 +20,9 @@ pub use discrete::finite::Finite;
 pub use discrete::{beta_binomial::LAW as BETA_BINOMIAL, negative_binomial::LAW as NEGATIVE_BINOMIAL};
 pub use family::{Argument, Domain, Family, Signature};
 pub use law::{Dist, Law, Param};
-pub use positive::{gamma::LAW as GAMMA, inverse_gamma::LAW as INVERSE_GAMMA, pareto::LAW as PARETO};
+pub use positive::{
+    gamma::LAW as GAMMA, inverse_gamma::LAW as INVERSE_GAMMA, log_normal::LAW as LOG_NORMAL, pareto::LAW as PARETO,
+};
 pub use random::standard_normals;
 pub use real::{normal::LAW as NORMAL, student_t::LAW as STUDENT_T};
 pub use support::Support;

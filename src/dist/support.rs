@@ -53,6 +53,21 @@ impl Support {
         Interval::new(lower.range().low, upper.range().high)
     }
 
+    /// The same, with bounds that depend on unknowns moved as far out as they can go.
+    pub fn widest(&self) -> Support {
+        let widen = |[lower, upper]: &[Node; 2]| {
+            let fixed = |bound: &Node, end: f64| if bound.is_constant() { bound.clone() } else { end.into() };
+            [fixed(lower, lower.range().low), fixed(upper, upper.range().high)]
+        };
+        match self {
+            Support::Real(bounds) => Support::Real(widen(bounds)),
+            Support::Integer(bounds) => Support::Integer(widen(bounds)),
+            Support::Mixed(bounds) => Support::Mixed(widen(bounds)),
+            Support::Ordered(bounds) => Support::Ordered(widen(bounds)),
+            other => other.clone(),
+        }
+    }
+
     /// Every value that a row can take, whatever the unknowns are, if there are at most `most`.
     pub fn states(&self, row: usize, most: usize) -> Option<Vec<f64>> {
         match self {

@@ -83,7 +83,7 @@ impl<'a> Slicer<'a> {
                     true => visit(&node.args()[1], position as usize),
                     false => node.sources(position as usize, visit),
                 }
-                if visits > 2 * MAX_ELEMENTS {
+                if visits > MAX_ELEMENTS {
                     return None;
                 }
             }

@@ -45,6 +45,12 @@ impl Tape {
         layout::build(inputs, active, outputs, objective)
     }
 
+    /// Forgets where the other outputs are. They are still computed.
+    pub fn keeping_last_output(mut self) -> Tape {
+        self.outputs.drain(..self.outputs.len().saturating_sub(1));
+        self
+    }
+
     /// Roughly the nanoseconds that a gradient takes.
     pub fn cost(&self) -> f64 {
         self.cost

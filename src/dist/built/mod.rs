@@ -1,5 +1,6 @@
 //! Distributions built from others, or from the user's own formula.
 
+mod bare;
 mod censored;
 mod custom;
 mod flat;
@@ -7,6 +8,7 @@ mod mixture;
 mod ordered;
 mod truncated;
 
+pub use bare::bare;
 pub use censored::{censored_at, censored_by};
 pub use custom::custom;
 pub use flat::flat;

@@ -1,0 +1,23 @@
+//! The `bmodel` command.
+
+mod arguments;
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+
+use crate::console::Console;
+
+pub fn main() -> ExitCode {
+    let Arguments { command } = Arguments::read();
+    let console = Console::new();
+    let status = match command {
+        Command::Run(run) => commands::run(&run, &console),
+        Command::Check(check) => commands::check(&check, &console),
+        Command::Explain(explain) => commands::explain(&explain, &console),
+        Command::Density(density) => commands::density(&density, &console),
+    };
+    status.unwrap_or_else(|failure| failure)
+}

@@ -1,0 +1,142 @@
+//! A built-in function, and how the arguments of a call are matched to its parameters.
+
+use std::rc::Rc;
+
+use super::value::{Array, Distribution, Outcome, Value, describe};
+use super::{Compiler, error, fail};
+use crate::diagnostic::{Span, nearest};
+use crate::model::Axis;
+use crate::syntax::ast::{Argument, Expr};
+
+pub struct Builtin {
+    /// Such as `quantile(x, p, axis=)`. `=` marks an optional parameter, and `...` any number of arguments.
+    pub usage: &'static str,
+    pub about: &'static str,
+    pub(super) run: fn(&mut Compiler<'_>, &Call<'_>) -> Outcome<Value>,
+}
+
+impl Builtin {
+    pub fn name(&self) -> &'static str {
+        self.usage.split('(').next().unwrap_or_default()
+    }
+
+    fn parameters(&self) -> Vec<&'static str> {
+        self.usage.trim_end_matches(')').split_once('(').map_or(Vec::new(), |(_, list)| list.split(", ").collect())
+    }
+}
+
+/// The arguments of one call, not yet evaluated.
+pub struct Call<'e> {
+    pub name: &'static str,
+    pub span: Span,
+    named: Vec<(&'static str, &'e Expr)>,
+    /// Those that `...` took.
+    pub rest: Vec<&'e Expr>,
+}
+
+/// Matches arguments to `parameters`: first by position, then by name.
+pub fn match_arguments<'p, 'e>(
+    usage: &str,
+    parameters: &[&'p str],
+    arguments: &'e [Argument],
+    span: Span,
+) -> Outcome<(Vec<(&'p str, &'e Expr)>, Vec<&'e Expr>)> {
+    let (function, help) = (usage.split('(').next().unwrap_or_default(), format!("it is written {usage}"));
+    let names = || parameters.iter().filter(|name| !name.ends_with("...")).map(|name| name.trim_end_matches('='));
+    let variadic = parameters.iter().position(|name| name.ends_with("..."));
+    let (mut named, mut rest) = (Vec::<(&str, &Expr)>::new(), Vec::new());
+    for (position, Argument { name, value }) in arguments.iter().enumerate() {
+        let parameter = match name {
+            None if arguments[..position].iter().any(|earlier| earlier.name.is_some()) => {
+                return fail(error("an argument without a name cannot follow a named one", value.span).help(help));
+            }
+            None if variadic.is_some_and(|first| position >= first) => {
+                rest.push(value);
+                continue;
+            }
+            None => names().nth(position).ok_or_else(|| {
+                error(format!("this is one argument too many for `{function}`"), value.span).help(&help)
+            }),
+            Some(name) => names().find(|own| *own == name.text).ok_or_else(|| {
+                let slip =
+                    nearest(&name.text, names()).map_or(String::new(), |near| format!("did you mean `{near}`? "));
+                error(format!("`{function}` has no argument `{}`", name.text), name.span).help(slip + &help)
+            }),
+        };
+        let parameter = parameter.or_else(fail)?;
+        if named.iter().any(|(own, _)| *own == parameter) {
+            return fail(error(format!("`{parameter}` is given twice"), value.span).help(help));
+        }
+        named.push((parameter, value));
+    }
+    match parameters.iter().find(|name| !name.ends_with(['=', '.']) && named.iter().all(|(own, _)| own != *name)) {
+        Some(absent) => fail(error(format!("`{function}` needs its argument `{absent}`"), span).help(help)),
+        None => Ok((named, rest)),
+    }
+}
+
+impl<'e> Call<'e> {
+    pub fn new(builtin: &Builtin, arguments: &'e [Argument], span: Span) -> Outcome<Call<'e>> {
+        let (named, rest) = match_arguments(builtin.usage, &builtin.parameters(), arguments, span)?;
+        Ok(Call { name: builtin.name(), span, named, rest })
+    }
+
+    pub fn get(&self, parameter: &str) -> Option<&'e Expr> {
+        self.named.iter().find(|(own, _)| *own == parameter).map(|(_, expr)| *expr)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'e Expr> {
+        self.named.iter().map(|(_, expr)| *expr).chain(self.rest.iter().copied())
+    }
+
+    pub fn span_of(&self, parameter: &str) -> Span {
+        self.get(parameter).map_or(self.span, |expr| expr.span)
+    }
+
+    pub fn value(&self, compiler: &mut Compiler<'_>, parameter: &str) -> Outcome<Value> {
+        match self.get(parameter) {
+            Some(expr) => compiler.value(expr),
+            None => fail(error(format!("`{}` needs its argument `{parameter}`", self.name), self.span)),
+        }
+    }
+
+    pub fn array(&self, compiler: &mut Compiler<'_>, parameter: &str) -> Outcome<Array> {
+        self.value(compiler, parameter)?.into_array(self.span_of(parameter))
+    }
+
+    pub fn numbers(&self, compiler: &mut Compiler<'_>, parameter: &str) -> Outcome<Array> {
+        self.value(compiler, parameter)?.into_numbers(self.span_of(parameter))
+    }
+
+    pub fn numbers_or(&self, compiler: &mut Compiler<'_>, parameter: &str, default: f64) -> Outcome<Array> {
+        self.get(parameter).map_or(Ok(Array::scalar(default)), |expr| compiler.numbers(expr))
+    }
+
+    /// An optional number that depends on data alone.
+    pub fn setting(&self, compiler: &mut Compiler<'_>, parameter: &str) -> Outcome<Option<f64>> {
+        let Some(expr) = self.get(parameter) else { return Ok(None) };
+        let number = compiler.numbers(expr)?.fixed_number(&format!("`{parameter}`"), expr.span)?;
+        compiler.check_defined(&[number], &format!("`{parameter}`"), expr.span).map(|()| Some(number))
+    }
+
+    pub fn dist(&self, compiler: &mut Compiler<'_>, parameter: &str) -> Outcome<Rc<Distribution>> {
+        self.value(compiler, parameter)?.into_dist(self.span_of(parameter))
+    }
+
+    /// Numbers with one of these counts of axes.
+    pub fn ranked(&self, compiler: &mut Compiler<'_>, parameter: &str, ranks: &[usize]) -> Outcome<Array> {
+        let array = self.numbers(compiler, parameter)?;
+        if ranks.contains(&array.axes.len()) {
+            return Ok(array);
+        }
+        let wanted: Vec<&str> = ranks.iter().map(|&rank| ["a single number", "a vector", "a matrix"][rank]).collect();
+        self.refuse(parameter, &wanted.join(" or "), &array.axes)
+    }
+
+    pub fn refuse<T>(&self, parameter: &str, wanted: &str, axes: &[Axis]) -> Outcome<T> {
+        fail(error(
+            format!("`{}` needs {wanted} for `{parameter}`, but this is {}", self.name, describe(axes)),
+            self.span_of(parameter),
+        ))
+    }
+}

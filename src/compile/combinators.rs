@@ -1,0 +1,345 @@
+//! Calls of the distributions that are built from others, from a list of values, or from the user's function.
+
+use std::rc::Rc;
+
+use super::arguments::{Builtin, Call};
+use super::broadcast::spread;
+use super::value::{Array, Distribution, Outcome, Stop, Value, check_size, describe, size};
+use super::{Compiler, Frame, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::Span;
+use crate::dist::{Dist, Domain, Finite, Support, built};
+use crate::graph::{Node, indices};
+use crate::math::special::Tail;
+use crate::model::Axis;
+use crate::ops::Interval;
+
+pub static COMBINATORS: &[Builtin] = &[
+    Builtin {
+        usage: "Choice(values, p=)",
+        about: "One of some numbers or labels, evenly unless `p` is given.",
+        run: choice,
+    },
+    Builtin { usage: "Flat(lower=, upper=)", about: "Density 1 between optional bounds, never normalised.", run: flat },
+    Builtin {
+        usage: "Truncated(D, lower=, upper=)",
+        about: "`D` restricted to the bounds, both included, and renormalised.",
+        run: truncated,
+    },
+    Builtin {
+        usage: "Censored(D, lower=, upper=, left=, right=)",
+        about: "A value at a bound stands for all the mass at and beyond it. Where the flag `left` or `right` is true, \
+                the real value is only known to be below or above the one observed.",
+        run: censored,
+    },
+    Builtin {
+        usage: "Mixture(weights, components)",
+        about: "Each draw comes from one of a list of distributions.",
+        run: mixture,
+    },
+    Builtin { usage: "ZeroInflated(p_zero, D)", about: "`D`, with extra zeros.", run: with_zeros },
+    Builtin {
+        usage: "Hurdle(p_zero, D)",
+        about: "Zero with probability `p_zero`, and otherwise `D` without its zeros.",
+        run: with_zeros,
+    },
+    Builtin {
+        usage: "Ordered(D, n=)",
+        about: "An increasing vector, with n! times the product of the densities.",
+        run: ordered,
+    },
+    Builtin {
+        usage: "Custom(f, args..., lower=, upper=, discrete=)",
+        about: "Your own distribution, whose log density is `f(x, args...)`.",
+        run: custom,
+    },
+    Builtin {
+        usage: "Near(simulated, tolerance=)",
+        about: "Needs no likelihood: `observe stats(y) ~ Near(stats(sim))` asks that the two be close.",
+        run: near,
+    },
+];
+
+/// Scalar arguments and distributions, lined up.
+struct Aligned {
+    nodes: Vec<Node>,
+    dists: Vec<Dist>,
+    axes: Vec<Axis>,
+    frame: Frame,
+}
+
+impl Aligned {
+    fn pair(&self) -> [Node; 2] {
+        [self.nodes[0].clone(), self.nodes[1].clone()]
+    }
+
+    fn finish(self, dist: Dist) -> Distribution {
+        let dist = dist.spread(self.frame.len() * size(&self.axes));
+        Distribution { dist, axes: self.axes, event: Vec::new(), kind: Kind::Number, frame: self.frame }
+    }
+}
+
+impl Compiler<'_> {
+    fn align_with(&self, arrays: &[(Array, Span)], dists: &[Rc<Distribution>], span: Span) -> Outcome<Aligned> {
+        let shapes = arrays
+            .iter()
+            .map(|(array, span)| (&array.axes[..], *span))
+            .chain(dists.iter().map(|own| (&own.axes[..], span)));
+        let axes = self.common_axes(&shapes.collect::<Vec<_>>())?;
+        let frame =
+            Frame::deepest(arrays.iter().map(|(array, _)| &array.frame).chain(dists.iter().map(|own| &own.frame)));
+        check_size(frame.len() as f64 * size(&axes) as f64, span)?;
+        let nodes = arrays.iter().map(|(array, _)| spread(array, 0, &axes, &frame)).collect();
+        Ok(Aligned { nodes, dists: dists.iter().map(|own| own.lifted(&frame, &axes)).collect(), axes, frame })
+    }
+
+    pub(super) fn mix(
+        &self,
+        weights: &[Array],
+        weights_span: Span,
+        components: &[Rc<Distribution>],
+        span: Span,
+    ) -> Outcome<Value> {
+        let likeness =
+            |own: &Distribution| (own.event.clone(), own.kind == Kind::Text, own.dist.support().is_discrete());
+        if components.iter().any(|own| likeness(own) != likeness(&components[0])) {
+            let help = "for a continuous distribution with extra zeros, use `Hurdle`";
+            return fail(
+                error("these distributions must be all discrete or all continuous, and draw values of one shape", span)
+                    .help(help),
+            );
+        }
+        let aligned = self.align_with(
+            &weights.iter().map(|weight| (weight.clone(), weights_span)).collect::<Vec<_>>(),
+            components,
+            span,
+        )?;
+        let dist = built::mixture(aligned.nodes.clone(), aligned.dists.clone());
+        Ok(Distribution { event: components[0].event.clone(), kind: components[0].kind, ..aligned.finish(dist) }.into())
+    }
+}
+
+fn bounds(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Vec<(Array, Span)>> {
+    let mut bounds = Vec::new();
+    for (name, default) in [("lower", f64::NEG_INFINITY), ("upper", f64::INFINITY)] {
+        let (bound, span) = (call.numbers_or(compiler, name, default)?, call.span_of(name));
+        compiler.check_defined(bound.node.values().unwrap_or_default(), "this bound", span)?;
+        bounds.push((bound, span));
+    }
+    let (nodes, ..) = compiler.align(&[(&bounds[0].0, bounds[0].1), (&bounds[1].0, bounds[1].1)])?;
+    let is_wrong = if call.name == "Flat" { nodes[0].at_least(&nodes[1]) } else { nodes[0].exceeds(&nodes[1]) };
+    match is_wrong.values().is_some_and(|flags| flags.contains(&1.0)) {
+        true => fail(error(format!("`{}` needs `lower` below `upper`", call.name), call.span)),
+        false => Ok(bounds),
+    }
+}
+
+/// The argument `D`, which must be of single numbers and have a cdf.
+pub fn with_cdf(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Rc<Distribution>> {
+    let inner = call.dist(compiler, "D")?;
+    if inner.kind != Kind::Text
+        && (inner.dist.rows == 0 || inner.dist.select(&[0]).log_tail(Tail::Lower, &0.0.into()).is_some())
+    {
+        return Ok(inner);
+    }
+    let error = error(
+        format!("`{}` needs a distribution with a cdf, and this {} has none", call.name, inner.dist.name()),
+        call.span_of("D"),
+    );
+    fail(if ["Flat", "Custom"].contains(&inner.dist.name()) {
+        error.help("it takes `lower=` and `upper=` itself")
+    } else {
+        error
+    })
+}
+
+fn choice(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (values, span) = (call.array(compiler, "values")?, call.span_of("values"));
+    let keys = values.fixed("the values of `Choice`", span)?;
+    compiler.check_defined(keys, "`Choice`", span)?;
+    if values.axes.len() != 1 || keys.is_empty() {
+        return call.refuse("values", "a vector of at least one value", &values.axes);
+    }
+    let n = keys.len();
+    let p = match call.get("p") {
+        Some(expr) => compiler.numbers(expr)?,
+        None => Array::new(Node::scalar(1.0 / n as f64), values.axes.clone(), &Frame::root()),
+    };
+    let Some(axes) = p.axes.strip_suffix(&values.axes[..]) else {
+        return fail(compiler.mismatch((&values.axes, span), (&p.axes, call.span_of("p"))));
+    };
+    let p = compiler.in_domain(&p, Domain::Simplex, "`p` of Choice", call.span_of("p"))?;
+    // A value that is listed twice has the sum of its probabilities.
+    let mut order: Vec<usize> = (0..n).collect();
+    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
+    let firsts: Vec<usize> = (0..n).filter(|&k| k == 0 || keys[order[k]] != keys[order[k - 1]]).collect();
+    let rows = p.node.len() / n;
+    let starts = indices((0..rows).flat_map(|row| firsts.iter().map(move |k| row * n + k)).chain([rows * n]));
+    let merged = p.node.arrange(rows * n, |i| i - i % n + order[i % n]).segments(starts);
+    let distinct: Vec<f64> = firsts.iter().map(|&k| keys[order[k]]).collect();
+    let dist = Finite::relabel(&Finite::numbered("Choice", merged.ln(), distinct.len()), &distinct);
+    Ok(Distribution { dist, axes: axes.to_vec(), event: Vec::new(), kind: values.kind, frame: p.frame }.into())
+}
+
+fn flat(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let bounds = bounds(compiler, call)?;
+    let aligned = compiler.align_with(&bounds, &[], call.span)?;
+    let dist = built::flat(aligned.pair());
+    Ok(aligned.finish(dist).into())
+}
+
+fn truncated(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (inner, bounds) = (with_cdf(compiler, call)?, bounds(compiler, call)?);
+    let aligned = compiler.align_with(&bounds, &[inner], call.span_of("D"))?;
+    let dist = built::truncated(aligned.dists[0].clone(), aligned.pair());
+    if dist.rows > 0
+        && built::log_mass(&dist)
+            .is_some_and(|mass| mass.values().unwrap_or_default().iter().any(|mass| !mass.is_finite()))
+    {
+        return fail(error("this distribution has no mass between these bounds", call.span));
+    }
+    Ok(aligned.finish(dist).into())
+}
+
+fn censored(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let inner = with_cdf(compiler, call)?;
+    let has = |names: [&str; 2]| names.iter().any(|name| call.get(name).is_some());
+    if has(["lower", "upper"]) == has(["left", "right"]) {
+        return fail(error(
+            "`Censored` takes either bounds, `lower=` and `upper=`, or flags, `left=` and `right=`",
+            call.span,
+        ));
+    }
+    let mut ends = if has(["lower", "upper"]) { bounds(compiler, call)? } else { Vec::new() };
+    for name in ["left", "right"].into_iter().filter(|_| has(["left", "right"])) {
+        let (flags, span) = (call.numbers_or(compiler, name, 0.0)?, call.span_of(name));
+        compiler.check_defined(flags.node.values().unwrap_or_default(), "this flag", span)?;
+        ends.push((compiler.as_condition(flags, span)?, span));
+    }
+    let aligned = compiler.align_with(&ends, &[inner], call.span_of("D"))?;
+    if has(["left", "right"])
+        && aligned.nodes[0].and(&aligned.nodes[1]).values().is_some_and(|both| both.contains(&1.0))
+    {
+        return fail(error("a row cannot be censored on both the left and the right", call.span));
+    }
+    let dist = if has(["left", "right"]) { built::censored_by } else { built::censored_at }(
+        aligned.dists[0].clone(),
+        aligned.pair(),
+    );
+    Ok(aligned.finish(dist).into())
+}
+
+fn mixture(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (weights, span) = (call.numbers(compiler, "weights")?, call.span_of("weights"));
+    let Value::Dists(components) = call.value(compiler, "components")? else {
+        return fail(
+            error("`Mixture` needs a list of distributions", call.span_of("components"))
+                .help("as in `[Normal(0, 1), Normal(5, 1)]`"),
+        );
+    };
+    let Some((_, axes)) = weights.axes.split_last().filter(|(last, _)| last.len() == components.len()) else {
+        return fail(error(
+            format!("there are {} components, but the weights are {}", components.len(), describe(&weights.axes)),
+            span,
+        ));
+    };
+    let checked = compiler.in_domain(&weights, Domain::Simplex, "the weights of Mixture", span)?;
+    let each = |k: usize| Array::new(checked.node.column(k, components.len()), axes.to_vec(), &weights.frame);
+    compiler.mix(&(0..components.len()).map(each).collect::<Vec<_>>(), span, &components, call.span_of("components"))
+}
+
+fn with_zeros(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (p, span) = (call.numbers(compiler, "p_zero")?, call.span_of("p_zero"));
+    let p = compiler.in_domain(&p, Domain::Probability, "`p_zero`", span)?;
+    let mut inner = call.dist(compiler, "D")?;
+    if !inner.event.is_empty()
+        || inner.kind == Kind::Text
+        || (call.name == "Hurdle" && inner.dist.support().is_discrete())
+    {
+        inner = with_cdf(compiler, call)?;
+    }
+    let aligned = compiler.align_with(&[(p, span)], &[inner], call.span_of("D"))?;
+    let dist = if call.name == "Hurdle" { built::hurdle } else { built::zero_inflated }(
+        &aligned.nodes[0],
+        aligned.dists[0].clone(),
+    );
+    Ok(aligned.finish(dist).into())
+}
+
+fn ordered(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (inner, span) = (call.dist(compiler, "D")?, call.span_of("D"));
+    if !inner.event.is_empty() || !matches!(inner.dist.support(), Support::Real(_)) {
+        return fail(error("`Ordered` needs a continuous distribution of single numbers", span));
+    }
+    let given = call.get("n").map(|expr| compiler.array(expr)?.as_axis(expr.span)).transpose()?;
+    let (side, axes) = match (inner.axes.split_last(), given) {
+        (Some((own, _)), Some(given)) if *own != given => {
+            return fail(compiler.mismatch((&inner.axes, span), (&[given], call.span_of("n"))));
+        }
+        (Some((own, axes)), _) => (own.clone(), axes.to_vec()),
+        (None, Some(given)) => (given, Vec::new()),
+        (None, None) => return fail(error("`Ordered` needs `n=`, since its parameters are single numbers", call.span)),
+    };
+    if side.is_empty() {
+        return fail(error("`Ordered` needs at least one element", call.span));
+    }
+    let (n, components) = (side.len(), inner.lifted(&inner.frame, &[axes.clone(), vec![side.clone()]].concat()));
+    let firsts = components.select(&indices((0..components.rows).map(|row| row - row % n)));
+    let same = |a: &crate::dist::Param, b: &crate::dist::Param| a.spread(components.rows) == b.spread(components.rows);
+    let is_sample = components.all_params().iter().zip(&firsts.all_params()).all(|(a, b)| same(a, b));
+    if !is_sample && !components.all_params().iter().all(|param| param.node.is_constant()) {
+        let help = "the normalising constant would depend on those unknowns; use one distribution for all, with `n=`";
+        return fail(
+            error("components of `Ordered` that differ need parameters that depend on data alone", span).help(help),
+        );
+    }
+    let dist = built::ordered(components, n, is_sample);
+    Ok(Distribution { dist, axes, event: vec![side], kind: Kind::Number, frame: inner.frame.clone() }.into())
+}
+
+/// An array argument has an element for each row. If `f` cannot take single numbers, it is given the arrays whole.
+fn custom(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let function = compiler.named_function(call.get("f"), call.span)?;
+    let given = call.rest.iter().map(|expr| Ok((compiler.array(expr)?, expr.span))).collect::<Outcome<Vec<_>>>()?;
+    let (bounds, is_discrete) =
+        (bounds(compiler, call)?, call.setting(compiler, "discrete")?.is_some_and(|flag| flag != 0.0));
+    let mut attempt = |by_row: bool| {
+        let (mut varying, mut ids) = (bounds.clone(), compiler.model.ids.take(1).to_vec());
+        let mut values = vec![Array::scalar(Node::unknown(&ids, Interval::ALL)).into()];
+        for (array, span) in &given {
+            if array.frame.len() == 1 && (array.axes.is_empty() || !by_row) {
+                values.push(Array { frame: Frame::root(), ..array.clone() }.into());
+            } else if by_row || array.axes.is_empty() {
+                let own = compiler.model.ids.take(1);
+                values.push(Array::scalar(Node::unknown(&own, array.node.range())).of_kind(array.kind).into());
+                ids.push(own[0]);
+                varying.push((array.clone(), *span));
+            } else {
+                return Err(Stop::Unroll);
+            }
+        }
+        let template = compiler
+            .within(Frame::root(), |compiler| compiler.invoke(function, values, call.span))?
+            .into_numbers(call.span)?;
+        if !template.axes.is_empty() {
+            return call.refuse("f", "a function that returns one log density", &template.axes);
+        }
+        let aligned = compiler.align_with(&varying, &[], call.span)?;
+        let arguments = ids[1..].iter().copied().zip(aligned.nodes[2..].iter().cloned()).collect();
+        let dist = built::custom(template.node, ids[0], arguments, aligned.pair(), is_discrete);
+        Ok(aligned.finish(dist).into())
+    };
+    match attempt(true) {
+        Err(Stop::Error(_)) if given.iter().any(|(array, _)| array.frame.len() > 1) => Err(Stop::Unroll),
+        Err(Stop::Error(first)) => attempt(false).map_err(|_| Stop::Error(first)),
+        other => other,
+    }
+}
+
+fn near(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let tolerance = call.setting(compiler, "tolerance")?;
+    if tolerance.is_some_and(|tolerance| tolerance < 0.0) {
+        return fail(error("`tolerance` must be zero or positive", call.span_of("tolerance")));
+    }
+    Ok(Value::Near(call.numbers(compiler, "simulated")?, tolerance))
+}

@@ -1,0 +1,230 @@
+//! Definitions and priors, of whole names and of pieces of arrays.
+
+use rustc_hash::FxHashMap;
+
+use super::index::{Selection, Selector};
+use super::pieces::{Piece, Pieces};
+use super::scope::Meaning;
+use super::statement::{binders_in, probability};
+use super::value::{Array, Distribution, Hint, Outcome, Stop, check_size, describe, size};
+use super::{Compiler, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dist::Support;
+use crate::graph::{MAX_ELEMENTS, Node};
+use crate::model::{Axis, Density, Names, Output, OutputKind, Role, Site};
+use crate::syntax::ast::{Expr, Target};
+
+/// The elements that an indexed left side names, in every pass.
+struct Place {
+    selectors: Vec<Selector>,
+    selection: Selection,
+}
+
+impl Place {
+    /// Whether an array with these leading axes has an entry for each element.
+    fn lines_up(&self, axes: &[Axis]) -> bool {
+        let arrays: Vec<&Array> =
+            self.selectors.iter().map(|selector| &selector.keys).filter(|keys| !keys.axes.is_empty()).collect();
+        let by_label =
+            |which: usize| arrays.len() == axes.len() && arrays[which].node.values() == Some(&axes[which].keys());
+        axes.len() == self.selection.axes.len()
+            && (0..axes.len()).all(|which| axes[which] == self.selection.axes[which] || by_label(which))
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn define(&mut self, target: &Target, value: &Expr, is_query: bool, span: Span) -> Outcome<()> {
+        let name = &target.name.text;
+        if target.indices.is_empty() {
+            self.check_new(name, target.span)?;
+            if is_query {
+                return self.query(Some(name), value);
+            }
+            let value = self.value(value)?;
+            self.bind(name, Meaning::Value(value), target.span);
+            return Ok(());
+        }
+        self.repeat(&binders_in(&target.indices), &[name], &|compiler| {
+            let place = compiler.place(target)?;
+            let array = probability(value).filter(|_| is_query).map(|condition| compiler.condition(condition));
+            let array = array.unwrap_or_else(|| compiler.array(value))?;
+            let (frame, rank) = (&place.selection.frame, place.selection.axes.len());
+            let cell = match array.axes.split_at_checked(rank) {
+                _ if array.axes.is_empty() => Vec::new(),
+                Some((leading, cell)) if place.lines_up(leading) => cell.to_vec(),
+                _ => return fail(compiler.mismatch((&place.selection.axes, target.span), (&array.axes, value.span))),
+            };
+            let node = if array.axes.is_empty() {
+                array.lifted(frame).stretch(size(&place.selection.axes))
+            } else {
+                array.lifted(frame)
+            };
+            let array = compiler.add_piece(target, &place, &Array { node, axes: cell, ..array }, span)?;
+            compiler.arrays[array].is_query |= is_query;
+            Ok(())
+        })?;
+        self.declare_empty(target);
+        Ok(())
+    }
+
+    pub(super) fn draw(&mut self, target: &Target, law: &Expr, span: Span) -> Outcome<()> {
+        let name = &target.name.text;
+        if let Some(data) = self.find(name).filter(|binding| binding.is_data).map(|binding| binding.span) {
+            let help = format!("a likelihood starts with `observe`: `observe {} ~ ...`", self.text(target.span));
+            let message = format!("`{name}` is data, so it cannot be given a prior");
+            return fail(Diagnostic::error(message).at(target.span, "").at(data, "declared as data here").help(help));
+        }
+        if !target.indices.is_empty() {
+            self.repeat(&binders_in(&target.indices), &[name], &|compiler| compiler.draw_piece(target, law, span))?;
+            self.declare_empty(target);
+            return Ok(());
+        }
+        if self.loop_depth > 0 {
+            let help = format!("each pass needs its own, as in `{name}[i] ~ ...`");
+            return fail(
+                error(format!("the unknown `{name}` is inside a loop, so it needs an index"), target.span).help(help),
+            );
+        }
+        self.check_new(name, target.span)?;
+        let distribution = self.value(law)?.into_dist(law.span)?;
+        let array = self.unknowns(name, &distribution, &distribution.axes, span)?;
+        let array = Array { axes: [distribution.axes.clone(), array.axes].concat(), ..array };
+        let (names, is_text) = (Names::new(name, array.axes.clone()), array.kind == Kind::Text);
+        self.model.outputs.push(Output { names, node: array.node.clone(), kind: OutputKind::Unknown, is_text, span });
+        self.bind(name, Meaning::Value(array.into()), target.span);
+        Ok(())
+    }
+
+    fn draw_piece(&mut self, target: &Target, law: &Expr, span: Span) -> Outcome<()> {
+        let place = self.place(target)?;
+        let distribution = self.value(law)?.into_dist(law.span)?;
+        if !distribution.axes.is_empty() && !place.lines_up(&distribution.axes) {
+            let error = self.mismatch((&place.selection.axes, target.span), (&distribution.axes, law.span));
+            return fail(error.help("the indices on the left count the draws, so each parameter is a single value or has an entry for each draw"));
+        }
+        let array = self.unknowns(&target.name.text, &distribution, &place.selection.axes, span)?;
+        let array = self.add_piece(target, &place, &array, span)?;
+        self.arrays[array].is_drawn = true;
+        Ok(())
+    }
+
+    /// A new site with a draw for each element of `axes` in each pass. The axes returned are those of one draw.
+    fn unknowns(&mut self, name: &str, distribution: &Distribution, axes: &[Axis], span: Span) -> Outcome<Array> {
+        let count = check_size(self.frame.len() as f64 * size(axes) as f64 * size(&distribution.event) as f64, span)?;
+        if self.model.ids.count() + count > MAX_ELEMENTS {
+            return fail(error(format!("the model has too many unknowns: the limit is {MAX_ELEMENTS}"), span));
+        }
+        let (dist, ids) = (distribution.lifted(&self.frame, axes), self.model.ids.take(count));
+        let support = dist.support();
+        let node = Node::unknown(&ids, support.range());
+        if count > 0 {
+            let density = Density::Draws { dist, value: node.clone() };
+            self.model.sites.push(Site { role: Role::Prior(ids), density, names: Names::new(name, Vec::new()), span });
+        }
+        let hint = if matches!(support, Support::Simplex) { Hint::Simplex } else { Hint::None };
+        Ok(Array { node, axes: distribution.event.clone(), kind: distribution.kind, frame: self.frame.clone(), hint })
+    }
+
+    fn place(&mut self, target: &Target) -> Outcome<Place> {
+        let mut selectors = Vec::new();
+        for index in &target.indices {
+            let Some(selector) = self.selector(index)? else {
+                return fail(error("`:` cannot define an axis", target.span).help("write the range, such as `1:K`"));
+            };
+            selector.keys.known("an index on the left", selector.span)?;
+            if selector.keys.kind == Kind::Bool {
+                let help = "to define by cases, write `x = if mask then a else b`";
+                return fail(error("a mask cannot choose the elements to define", selector.span).help(help));
+            }
+            selectors.push(selector);
+        }
+        Ok(Place { selection: self.selection(&selectors, &self.frame, target.span)?, selectors })
+    }
+
+    /// A loop of no passes still defines its array, as an empty one.
+    fn declare_empty(&mut self, target: &Target) {
+        if self.loop_depth == 0 && self.local_scope(&target.name.text).is_none() {
+            self.new_array(target, vec![false; target.indices.len()], &Array::scalar(0.0));
+        }
+    }
+
+    fn new_array(&mut self, target: &Target, text_indices: Vec<bool>, cell: &Array) -> usize {
+        let (owner, place) = (self.owner(), self.arrays.len());
+        self.scopes[owner].bind(&target.name.text, Meaning::Pieces(place), target.span);
+        self.arrays.push(Pieces {
+            name: target.name.text.clone(),
+            owner,
+            seen: vec![Default::default(); text_indices.len()],
+            text_indices,
+            cell: cell.axes.clone(),
+            kind: cell.kind,
+            is_drawn: false,
+            is_query: false,
+            pieces: Vec::new(),
+            places: FxHashMap::default(),
+            awaited: FxHashMap::default(),
+            lone_index: None,
+            whole: None,
+        });
+        place
+    }
+
+    /// `cells` has one cell, with its axes, for each element of `place`. Returns the array's number.
+    fn add_piece(&mut self, target: &Target, place: &Place, cells: &Array, span: Span) -> Outcome<usize> {
+        // Each call of a function has arrays of its own.
+        if self.scopes[self.owner()].passes > 1 {
+            return Err(Stop::Unroll);
+        }
+        let name = &target.name.text;
+        let text_indices: Vec<bool> = place.selectors.iter().map(|selector| selector.keys.kind == Kind::Text).collect();
+        let number = match self.local_scope(name).map(|scope| &self.scopes[scope].names[name].meaning) {
+            Some(&Meaning::Pieces(number)) => number,
+            _ => self.check_new(name, target.span).map(|()| self.new_array(target, text_indices.clone(), cells))?,
+        };
+        let keys = place.selection.keys(&place.selectors);
+        let array = &mut self.arrays[number];
+        if array.places.is_empty() && array.text_indices.len() == text_indices.len() {
+            (array.text_indices, array.cell, array.kind) = (text_indices, cells.axes.clone(), cells.kind);
+            let is_size =
+                |key: &Vec<u64>| f64::from_bits(key[0]) > 1.0 && !array.text_indices[0] && self.loop_depth == 0;
+            array.lone_index = place
+                .selectors
+                .first()
+                .filter(|own| own.keys.axes.is_empty() && keys.iter().any(is_size))
+                .map(|own| own.span);
+        } else if !keys.is_empty()
+            && (array.text_indices != text_indices
+                || array.cell != cells.axes
+                || (array.kind == Kind::Text) != (cells.kind == Kind::Text))
+        {
+            let first = format!(
+                "here it has {} index(es), and each element is {}",
+                array.text_indices.len(),
+                describe(&array.cell)
+            );
+            let error = error(
+                format!("the pieces of `{name}` differ in their indices, their shape or their kind"),
+                target.span,
+            );
+            return fail(array.pieces.first().into_iter().fold(error, |error, piece| error.at(piece.span, &first)));
+        } else if array.kind == Kind::Bool && !keys.is_empty() {
+            array.kind = cells.kind;
+        }
+        let piece = Piece {
+            keys,
+            value: cells.node.clone(),
+            is_simplex: cells.hint == Hint::Simplex && !cells.axes.is_empty(),
+            span,
+        };
+        let Err((key, earlier)) = array.add(piece) else { return Ok(number) };
+        let error = Diagnostic::error(format!("`{}` is already defined", array.element_name(&key, &self.model.texts)))
+            .at(target.span, "defined again here");
+        fail(match earlier == span {
+            true => {
+                error.help("this statement names it twice; for one element per distinct value, index by `levels(...)`")
+            }
+            false => error.at(earlier, "first defined here").help("each element is defined once"),
+        })
+    }
+}

@@ -1,0 +1,293 @@
+//! Evaluates expressions: literals, operators, ranges and conditions.
+
+use super::value::{Array, Hint, Outcome, Stop, Value, check_size, describe};
+use super::{Compiler, Frame, MAX_STEPS, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::graph::{Node, deep};
+use crate::model::{Axis, show_number};
+use crate::ops::{Map, functions};
+use crate::syntax::ast::{Expr, ExprKind, Operator};
+
+impl Compiler<'_> {
+    pub(super) fn value(&mut self, expr: &Expr) -> Outcome<Value> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            let help = "a loop whose passes differ in shape is compiled pass by pass; write it with whole arrays";
+            return fail(
+                error(format!("the model is too large: compiling it takes over {MAX_STEPS} steps"), expr.span)
+                    .help(help),
+            );
+        }
+        deep(|| {
+            Ok(match &expr.kind {
+                ExprKind::Number { value, log } => Array::scalar(Node::with_logs(vec![*value], vec![*log])).into(),
+                ExprKind::Bool(holds) => Array::scalar(f64::from(*holds)).of_kind(Kind::Bool).into(),
+                ExprKind::Missing => Array::scalar(super::inputs::missing_literal()).into(),
+                ExprKind::Text(text) => Array::scalar(self.intern(text)).of_kind(Kind::Text).into(),
+                ExprKind::Name(name) => self.read(name, expr.span)?,
+                ExprKind::Negate(inner) => self.numbers(inner).map(|array| array.with(-&array.node))?.into(),
+                ExprKind::Not(inner) => {
+                    self.condition(inner).map(|array| array.with(array.node.not()).of_kind(Kind::Bool))?.into()
+                }
+                ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, expr.span)?.into(),
+                ExprKind::Range(first, last) => self.range(first, last)?.into(),
+                ExprKind::If(condition, then, otherwise) => self.choose(condition, [then, otherwise])?,
+                ExprKind::Call(name, arguments) => self.call(name, arguments, expr.span)?,
+                ExprKind::Index(array, indices) => self.indexed(array, indices, expr.span)?.into(),
+                ExprKind::List(items) => self.list(items, expr.span)?,
+                ExprKind::Comprehension(body, binders) => self.comprehension(body, binders)?,
+            })
+        })
+    }
+
+    pub(super) fn array(&mut self, expr: &Expr) -> Outcome<Array> {
+        self.value(expr)?.into_array(expr.span)
+    }
+
+    pub(super) fn numbers(&mut self, expr: &Expr) -> Outcome<Array> {
+        self.value(expr)?.into_numbers(expr.span)
+    }
+
+    pub(super) fn condition(&mut self, expr: &Expr) -> Outcome<Array> {
+        let array = self.numbers(expr)?;
+        self.as_condition(array, expr.span)
+    }
+
+    /// Numbers serve as conditions only if they are all 0 or 1.
+    pub(super) fn as_condition(&self, array: Array, span: Span) -> Outcome<Array> {
+        let is_flag = match array.node.values() {
+            Some(values) => values.iter().all(|&value| value == 0.0 || value == 1.0 || value.is_nan()),
+            None => array.node.range().low >= 0.0 && array.node.range().high <= 1.0,
+        };
+        if array.kind == Kind::Bool || is_flag {
+            return Ok(array);
+        }
+        fail(
+            error(format!("{} is a number, where a condition is needed", self.quote(span)), span)
+                .help("compare it, as in `x > 0` or `x == 1`"),
+        )
+    }
+
+    fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, span: Span) -> Outcome<Array> {
+        let mut operand = |expr: &Expr| match operator {
+            Operator::And | Operator::Or => self.condition(expr),
+            Operator::Equal | Operator::NotEqual => self.array(expr),
+            _ => self.numbers(expr),
+        };
+        let a = operand(left)?;
+        // `i > 1 and x[i-1] > 0` must not read `x[0]`.
+        let decided =
+            Some(f64::from(operator == Operator::Or)).filter(|_| matches!(operator, Operator::And | Operator::Or));
+        let is_decided = a.axes.is_empty()
+            && a.node.values().zip(decided).is_some_and(|(values, decided)| values.contains(&decided));
+        let b = match operand(right) {
+            Err(Stop::Error(_)) if is_decided && a.node.uniform().is_none() => return Err(Stop::Unroll),
+            Err(Stop::Error(_)) if is_decided && self.loop_depth > 0 => return Ok(a),
+            other => other?,
+        };
+        let (forward, backward) = ([(&a, left.span), (&b, right.span)], [(&b, right.span), (&a, left.span)]);
+        let (map, operands) = match operator {
+            Operator::MatrixProduct => return self.matrix_product(forward, span),
+            Operator::Multiply
+                if a.axes.len() + b.axes.len() > 2 && !a.axes.is_empty() && !b.axes.is_empty() && a.axes != b.axes =>
+            {
+                let help = format!(
+                    "`*` multiplies element by element; the matrix product is `{} @ {}`",
+                    self.text(left.span),
+                    self.text(right.span)
+                );
+                return fail(self.mismatch((&a.axes, left.span), (&b.axes, right.span)).help(help));
+            }
+            Operator::Equal | Operator::NotEqual => {
+                self.check_comparable(forward)?;
+                (Map::Equal, forward)
+            }
+            Operator::Or => {
+                let (nodes, axes, frame) = self.align(&forward)?;
+                return Ok(Array::new(nodes[0].or(&nodes[1]), axes, &frame).of_kind(Kind::Bool));
+            }
+            Operator::Add => (Map::Add, forward),
+            Operator::Subtract => (Map::Sub, forward),
+            Operator::Multiply => (Map::Mul, forward),
+            Operator::Divide => (Map::Div, forward),
+            Operator::Remainder => (functions::REMAINDER, forward),
+            Operator::Power => (Map::Pow, forward),
+            Operator::And => (Map::And, forward),
+            Operator::Less => (Map::Less, forward),
+            Operator::LessOrEqual => (Map::LessOrEqual, forward),
+            Operator::Greater => (Map::Less, backward),
+            Operator::GreaterOrEqual => (Map::LessOrEqual, backward),
+        };
+        let mut result = self.elementwise(map, &operands, span)?;
+        if matches!(map, Map::Less | Map::LessOrEqual | Map::Equal | Map::And) {
+            result.kind = Kind::Bool;
+        }
+        if operator == Operator::NotEqual {
+            result.node = result.node.not();
+        }
+        if map == Map::Add && result.axes.len() == 2 && (a.axes.is_empty() || b.axes.is_empty()) {
+            result.hint = Hint::ScalarAdded(span);
+        }
+        Ok(result)
+    }
+
+    fn check_comparable(&mut self, operands: [(&Array, Span); 2]) -> Outcome<()> {
+        for [(own, span), (other, other_span)] in [operands, [operands[1], operands[0]]] {
+            if own.node.values().is_some_and(|values| {
+                values.len() == 1 && values[0].to_bits() == super::inputs::missing_literal().to_bits()
+            }) {
+                return fail(
+                    error("nothing equals `missing`", span)
+                        .help(format!("write `is_missing({})`", self.text(other_span))),
+                );
+            }
+            if own.kind == Kind::Text && other.kind != Kind::Text && !other.node.is_empty() {
+                return fail(
+                    Diagnostic::error("text is compared with a number")
+                        .at(span, "this is text")
+                        .at(other_span, "this is not"),
+                );
+            }
+            let (Some(label), Some(values)) = (own.node.uniform(), other.node.values()) else { continue };
+            if self.text(span).starts_with('"')
+                && other.axes.len() == 1
+                && !values.is_empty()
+                && !values.contains(&label)
+            {
+                let held = values
+                    .iter()
+                    .filter_map(|&id| self.model.texts.get(id as usize).filter(|_| !id.is_nan()))
+                    .map(String::as_str);
+                let warning =
+                    Diagnostic::warning(format!("{} never equals {}", self.quote(other_span), self.text(span)))
+                        .at(span, "");
+                let slip =
+                    nearest(&self.model.texts[label as usize], held).map(|near| format!("did you mean \"{near}\"?"));
+                self.warn(Diagnostic { help: slip, ..warning });
+            }
+        }
+        Ok(())
+    }
+
+    /// The first value and the length of a range, in each pass of the frame returned.
+    pub(super) fn range_ends(&mut self, first: &Expr, last: &Expr) -> Outcome<(Vec<(f64, usize)>, Frame)> {
+        let ends = [(self.numbers(first)?, first.span), (self.numbers(last)?, last.span)];
+        let frame = Frame::deepest(ends.iter().map(|(end, _)| &end.frame));
+        for (end, span) in &ends {
+            let values = end.known("the end of a range", *span)?;
+            self.check_defined(values, "the end of a range", *span)?;
+            if !end.axes.is_empty() {
+                return fail(error(
+                    format!("the end of a range must be a single number, but this is {}", describe(&end.axes)),
+                    *span,
+                ));
+            }
+            if let Some(&value) = values.iter().find(|value| value.fract() != 0.0) {
+                return fail(error(
+                    format!("the end of a range must be a whole number, but this is {}", show_number(value)),
+                    *span,
+                ));
+            }
+        }
+        let [firsts, lasts] = ends.map(|(end, _)| end.lifted(&frame));
+        let pairs = firsts.values().unwrap_or_default().iter().zip(lasts.values().unwrap_or_default());
+        let lengths: Vec<(f64, f64)> = pairs.map(|(&first, last)| (first, (last - first + 1.0).max(0.0))).collect();
+        check_size(lengths.iter().map(|(_, len)| len).sum(), first.span.to(last.span))?;
+        Ok((lengths.into_iter().map(|(first, len)| (first, len as usize)).collect(), frame))
+    }
+
+    fn range(&mut self, first: &Expr, last: &Expr) -> Outcome<Array> {
+        let (ranges, frame) = self.range_ends(first, last)?;
+        let len = ranges.first().map_or(0, |(_, len)| *len);
+        if ranges.iter().any(|(_, own)| *own != len) {
+            return Err(Stop::Unroll);
+        }
+        let values: Vec<f64> =
+            ranges.iter().flat_map(|&(first, len)| (0..len).map(move |step| first + step as f64)).collect();
+        Ok(Array::new(Node::constant(values), vec![Axis::counting(len)], &frame))
+    }
+
+    /// The passes of the current frame in which a condition on data holds, and those in which it does not.
+    pub(super) fn split_frame(&self, condition: &Array, span: Span) -> Outcome<[Vec<u32>; 2]> {
+        self.check_defined(condition.known("this condition", span)?, "this condition", span)?;
+        let lifted = condition.lifted(&self.frame);
+        let (then, otherwise) =
+            (0..self.frame.len() as u32).partition(|&pass| lifted.value_at(pass as usize) != Some(0.0));
+        Ok([then, otherwise])
+    }
+
+    /// Runs `body` in a frame below the current one.
+    pub(super) fn within<T>(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let result = body(self);
+        self.frame = outer;
+        result
+    }
+
+    fn choose(&mut self, test: &Expr, branches: [&Expr; 2]) -> Outcome<Value> {
+        let condition = self.condition(test)?;
+        if condition.node.is_constant() && condition.axes.is_empty() {
+            return self.choose_by_pass(self.split_frame(&condition, test.span)?, branches);
+        }
+        self.branch_depth += 1;
+        let values = branches.map(|branch| self.value(branch));
+        self.branch_depth -= 1;
+        let [then, otherwise] = values;
+        let [then, otherwise] = match [then?, otherwise?] {
+            [Value::Dist(then), Value::Dist(otherwise)] => {
+                let weights = [condition.with(condition.node.clone()), condition.with(1.0 - &condition.node)];
+                return self.mix(&weights, test.span, &[then, otherwise], branches[0].span.to(branches[1].span));
+            }
+            [then, otherwise] => [then.into_array(branches[0].span)?, otherwise.into_array(branches[1].span)?],
+        };
+        let kind = self.common_kind(&[(&then, branches[0].span), (&otherwise, branches[1].span)])?;
+        let operands = [(&condition, test.span), (&then, branches[0].span), (&otherwise, branches[1].span)];
+        let is_simplex = then.hint == Hint::Simplex && otherwise.hint == Hint::Simplex && condition.axes.is_empty();
+        let result = self.elementwise(Map::Select, &operands, test.span)?.of_kind(kind);
+        Ok(Array { hint: if is_simplex { Hint::Simplex } else { Hint::None }, ..result }.into())
+    }
+
+    /// Each branch is evaluated only in the passes that take it.
+    fn choose_by_pass(&mut self, passes: [Vec<u32>; 2], branches: [&Expr; 2]) -> Outcome<Value> {
+        if let Some(untaken) = passes.iter().position(Vec::is_empty) {
+            return self.value(branches[1 - untaken]);
+        }
+        let mut sides = Vec::new();
+        for (passes, branch) in passes.iter().zip(branches) {
+            let frame = self.frame.child(passes[..].into());
+            let Value::Array(array) = self.within(frame.clone(), |compiler| compiler.value(branch))? else {
+                return Err(Stop::Unroll);
+            };
+            sides.push(Array { node: array.lifted(&frame), frame, ..array });
+        }
+        if sides[0].axes != sides[1].axes {
+            return Err(Stop::Unroll);
+        }
+        let kind = self.common_kind(&[(&sides[0], branches[0].span), (&sides[1], branches[1].span)])?;
+        let (mut origins, cell) = (vec![(0, 0); self.frame.len()], sides[0].cell());
+        for (side, passes) in passes.iter().enumerate() {
+            passes.iter().enumerate().for_each(|(rank, &pass)| origins[pass as usize] = (side, rank));
+        }
+        let sides = &sides;
+        let node = Node::pick(
+            origins.iter().flat_map(|&(side, rank)| (0..cell).map(move |at| (&sides[side].node, rank * cell + at))),
+        );
+        Ok(Array::new(node, sides[0].axes.clone(), &self.frame).of_kind(kind).into())
+    }
+
+    /// Text mixes only with text and with `missing`.
+    pub(super) fn common_kind(&self, items: &[(&Array, Span)]) -> Outcome<Kind> {
+        let is_blank =
+            |array: &Array| array.node.values().is_some_and(|values| values.iter().all(|value| value.is_nan()));
+        let mut present = items.iter().filter(|(array, _)| !is_blank(array));
+        let Some((first, first_span)) = present.next() else { return Ok(Kind::Number) };
+        present.try_fold(first.kind, |kind, (array, span)| match (kind, array.kind) {
+            _ if kind == array.kind => Ok(kind),
+            (Kind::Text, _) | (_, Kind::Text) => {
+                fail(error("an array cannot mix text and numbers", *span).at(*first_span, ""))
+            }
+            _ => Ok(Kind::Number),
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! Calls of primitive distributions: picks the signature, lines the arguments up and checks their domains.
+
+use super::arguments::match_arguments;
+use super::broadcast::spread;
+use super::lints::Concern;
+use super::value::{Array, Distribution, Hint, Outcome, Stop, Value, check_size, describe, size};
+use super::{Compiler, Frame, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::dist::{Domain, Family, Finite, Signature};
+use crate::graph::Node;
+use crate::model::{Axis, show_number};
+use crate::syntax::ast::{Argument, Expr};
+
+fn signature_for<'e>(
+    family: &Family,
+    arguments: &'e [Argument],
+    span: Span,
+) -> Outcome<(&'static Signature, Vec<&'e Expr>)> {
+    let usage = family.usages().join(" or ");
+    let names = |signature: &Signature| signature.arguments.iter().map(|argument| argument.name).collect::<Vec<_>>();
+    let known: Vec<&str> = family.signatures.iter().flat_map(names).collect();
+    let given: Vec<&str> =
+        arguments.iter().filter_map(|argument| Some(argument.name.as_ref()?.text.as_str())).collect();
+    if let Some(stray) = arguments.iter().flat_map(|argument| &argument.name).find(|name| !known.contains(&&*name.text))
+    {
+        let slip = nearest(&stray.text, known.iter().copied())
+            .map_or(String::new(), |near| format!("did you mean `{near}`? "));
+        return fail(
+            error(format!("`{}` has no argument `{}`", family.name, stray.text), stray.span)
+                .help(format!("{slip}it is written {usage}")),
+        );
+    }
+    let by_position = arguments.len() - given.len();
+    if family.named_only && by_position > 0 {
+        let message = format!("the arguments of `{}` go by name, since books disagree on their meaning", family.name);
+        return fail(error(message, span).help(format!("it is written {usage}")));
+    }
+    let first = names(&family.signatures[0]);
+    let fits = |own: &Vec<&str>| {
+        given.iter().all(|name| own.contains(name)) && own.iter().zip(&first).take(by_position).all(|(a, b)| a == b)
+    };
+    let Some(signature) = family.signatures.iter().find(|signature| fits(&names(signature))) else {
+        let all: Vec<String> = first.iter().take(by_position).chain(&given).map(|name| format!("`{name}`")).collect();
+        return fail(
+            error(format!("`{}` cannot take {} together", family.name, all.join(", ")), span)
+                .help(format!("it is written {usage}")),
+        );
+    };
+    let own = names(signature);
+    let (mut named, _) = match_arguments(&usage, &own, arguments, span)?;
+    named.sort_by_key(|(name, _)| own.iter().position(|own| own == name));
+    Ok((signature, named.into_iter().map(|(_, expr)| expr).collect()))
+}
+
+impl Compiler<'_> {
+    pub(super) fn family(&mut self, family: &Family, arguments: &[Argument], span: Span) -> Outcome<Value> {
+        let is_labels = |argument: &Argument| {
+            family.name == "OrderedLogistic" && argument.name.as_ref().is_some_and(|name| name.text == "labels")
+        };
+        let (labels, arguments): (Vec<Argument>, Vec<Argument>) = arguments.iter().cloned().partition(is_labels);
+        let (signature, exprs) = signature_for(family, &arguments, span)?;
+        let mut arrays = exprs.iter().map(|expr| Ok((self.numbers(expr)?, expr.span))).collect::<Outcome<Vec<_>>>()?;
+        let side = self.side(family, signature, &mut arrays)?;
+        let n = side.as_ref().map_or(1, Axis::len);
+        check_size((n as f64).powi(family.rank as i32), span)?;
+        let leading =
+            |((array, span), rank): (&'_ (Array, Span), usize)| (array.axes[..array.axes.len() - rank].to_vec(), *span);
+        let shapes: Vec<(Vec<Axis>, Span)> =
+            arrays.iter().zip(signature.arguments.iter().map(|argument| argument.rank)).map(leading).collect();
+        let axes = self.common_axes(&shapes.iter().map(|(axes, span)| (&axes[..], *span)).collect::<Vec<_>>())?;
+        let frame = Frame::deepest(arrays.iter().map(|(array, _)| &array.frame));
+        let rows = check_size(frame.len() as f64 * size(&axes) as f64, span)?;
+        let mut nodes = Vec::new();
+        for ((array, span), argument) in arrays.iter().zip(signature.arguments) {
+            let checked =
+                self.in_domain(array, argument.domain, &format!("`{}` of {}", argument.name, family.name), *span)?;
+            // With no rows there is nothing to build from, so any allowed value serves.
+            nodes.push(if rows == 0 {
+                Node::scalar(1.0).repeat(n.pow(argument.rank as u32))
+            } else {
+                spread(&checked, argument.rank, &axes, &frame)
+            });
+        }
+        if let Some((requires, words)) = family.requires.filter(|_| rows > 0) {
+            let holds = requires(&nodes, n);
+            if holds.values().is_some_and(|flags| flags.contains(&0.0)) {
+                return fail(error(format!("{} needs {words}", family.name), span));
+            }
+            nodes[0] = holds.select(&nodes[0], f64::NAN);
+        }
+        let dist = (signature.build)(&nodes, n).spread(rows);
+        let event = side.iter().cycle().take(family.rank).cloned().collect();
+        let mut distribution = Distribution { dist, axes, event, kind: Kind::Number, frame };
+        let values = match (labels.first(), side) {
+            (Some(labels), _) => Some((self.array(&labels.value)?, n + 1, labels.value.span)),
+            (_, Some(axis)) if family.name == "Categorical" => Some((Array::of_keys(axis), n, span)),
+            _ => None,
+        };
+        if let Some((values, count, span)) = values {
+            let keys = values.fixed("`labels`", span)?;
+            self.check_defined(keys, "`labels`", span)?;
+            if keys.len() != count || Axis::over(keys.iter().copied(), None).len() != count {
+                return fail(error(
+                    format!("there must be {count} different labels, one more than the cutpoints"),
+                    span,
+                ));
+            }
+            (distribution.dist, distribution.kind) = (Finite::relabel(&distribution.dist, keys), values.kind);
+        }
+        Ok(distribution.into())
+    }
+
+    /// The axis that the vectors and matrices among the arguments share. Stretches a scalar mean along it.
+    fn side(&self, family: &Family, signature: &Signature, arrays: &mut [(Array, Span)]) -> Outcome<Option<Axis>> {
+        let mut sides = Vec::new();
+        for ((array, span), argument) in arrays.iter_mut().zip(signature.arguments) {
+            if argument.domain == Domain::Size {
+                sides.push((array.as_axis(*span)?, *span));
+                *array = Array::scalar(sides[0].0.len() as f64);
+            } else if array.axes.len() >= argument.rank {
+                sides.extend(array.axes[array.axes.len() - argument.rank..].iter().map(|axis| (axis.clone(), *span)));
+            } else if !(array.axes.is_empty() && argument.rank == 1 && family.name.starts_with("Mv")) {
+                let wanted = if argument.rank == 1 { "a vector" } else { "a matrix" };
+                return fail(error(
+                    format!(
+                        "`{}` of {} must be {wanted}, but this is {}",
+                        argument.name,
+                        family.name,
+                        describe(&array.axes)
+                    ),
+                    *span,
+                ));
+            }
+        }
+        let Some((side, span)) = sides.first() else { return Ok(None) };
+        if let Some((other, other_span)) = sides.iter().find(|(other, _)| other != side) {
+            let message =
+                format!("the vectors and matrices of {} need one axis, but these have {side} and {other}", family.name);
+            return fail(error(message, *span).at(*other_span, ""));
+        }
+        if side.is_empty() {
+            return fail(error(format!("{} needs at least one element here", family.name), *span));
+        }
+        for ((array, _), _) in
+            arrays.iter_mut().zip(signature.arguments).filter(|((array, _), argument)| array.axes.len() < argument.rank)
+        {
+            *array = Array::new(array.node.stretch(side.len()), vec![side.clone()], &array.frame);
+        }
+        Ok(Some(side.clone()))
+    }
+
+    /// Refuses data outside `domain`, and makes anything else NaN there.
+    pub(super) fn in_domain(&mut self, array: &Array, domain: Domain, what: &str, span: Span) -> Outcome<Array> {
+        let (node, n) = (&array.node, array.axes.last().map_or(1, Axis::len));
+        if let (Hint::ScalarAdded(place), Domain::Covariance) = (array.hint, domain) {
+            let warning = Diagnostic::warning("this adds a number to every entry of a covariance matrix").at(place, "");
+            self.warn(warning.help("for independent noise, add it to the diagonal alone: `+ s^2 * identity(n)`"));
+        }
+        if matches!(domain, Domain::Positive | Domain::NonNegative) {
+            self.note(Concern::Scale, node, span);
+        }
+        if node.is_empty() || (domain == Domain::Simplex && array.hint == Hint::Simplex) {
+            return Ok(array.clone());
+        }
+        let Some(values) = node.values() else { return self.unknown_in_domain(array, domain, what, span) };
+        self.check_defined(values, what, span)?;
+        let Some(at) = domain.holds(node, n).values().and_then(|flags| flags.iter().position(|&flag| flag != 1.0))
+        else {
+            return Ok(array.clone());
+        };
+        let found = match domain {
+            Domain::Simplex if values[at..at + n].iter().all(|&p| p >= 0.0) => {
+                format!("these sum to {:.6}", values[at..at + n].iter().sum::<f64>())
+            }
+            Domain::Simplex
+            | Domain::Increasing
+            | Domain::Covariance
+            | Domain::Correlation
+            | Domain::CholeskyFactor => "this is not".into(),
+            _ if array.axes.is_empty() || array.frame.len() > 1 => format!("this is {}", show_number(values[at])),
+            _ => format!(
+                "{} is {}",
+                self.data.describe(&crate::model::Names::new(self.text(span), array.axes.clone()), at),
+                show_number(values[at])
+            ),
+        };
+        fail(error(format!("{what} must be {}, but {found}", domain.words()), span))
+    }
+
+    fn unknown_in_domain(&self, array: &Array, domain: Domain, what: &str, span: Span) -> Outcome<Array> {
+        let (node, n) = (&array.node, array.axes.last().map_or(1, Axis::len));
+        // A table of data, chosen from by an unknown, is checked as data would be.
+        if let crate::graph::Op::Lookup { .. } = node.op()
+            && domain == Domain::Simplex
+            && node.args()[0].values().is_some_and(|table| table.len() % n == 0)
+            && matches!(node.op(), crate::graph::Op::Lookup { base, stride, .. } if *stride as usize % n == 0 && base.iter().zip(0..).all(|(&at, i)| at as usize % n == i % n))
+        {
+            let is_valid = domain.holds(&node.args()[0], n).uniform() == Some(1.0);
+            return if is_valid {
+                Ok(array.clone())
+            } else {
+                fail(error(format!("{what} must be {}, but not every row of this table is", domain.words()), span))
+            };
+        }
+        let holds = domain.holds(node, n);
+        if holds.uniform() == Some(0.0) {
+            return Err(Stop::Error(Box::new(error(
+                format!("{what} must be {}, and this never is", domain.words()),
+                span,
+            ))));
+        }
+        Ok(array.with(holds.select(node, f64::NAN)))
+    }
+}

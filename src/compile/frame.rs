@@ -1,0 +1,56 @@
+//! The live passes of the enclosing loops, as one flat list.
+
+use std::rc::Rc;
+
+use crate::graph::{Node, indices};
+use crate::ops::Indices;
+
+/// Every frame that a value in scope has is the current frame or one of its ancestors.
+#[derive(Debug, Clone)]
+pub struct Frame(Rc<Level>);
+
+#[derive(Debug)]
+struct Level {
+    depth: usize,
+    /// The enclosing frame, and its pass behind each pass of this one.
+    parent: Option<(Frame, Indices)>,
+}
+
+impl Frame {
+    pub fn root() -> Frame {
+        Frame(Rc::new(Level { depth: 0, parent: None }))
+    }
+
+    pub fn child(&self, passes: Indices) -> Frame {
+        Frame(Rc::new(Level { depth: self.0.depth + 1, parent: Some((self.clone(), passes)) }))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.parent.as_ref().map_or(1, |(_, passes)| passes.len())
+    }
+
+    pub fn deepest<'f>(frames: impl IntoIterator<Item = &'f Frame>) -> Frame {
+        frames.into_iter().max_by_key(|frame| frame.0.depth).cloned().unwrap_or_else(Frame::root)
+    }
+
+    /// The pass of `ancestor` behind each pass of this frame.
+    pub fn passes_in(&self, ancestor: &Frame) -> Indices {
+        match &self.0.parent {
+            _ if ancestor.len() == 1 => vec![0; self.len()].into(),
+            Some((parent, passes)) if self.0.depth > ancestor.0.depth => {
+                let above = parent.passes_in(ancestor);
+                passes.iter().map(|&pass| above[pass as usize]).collect()
+            }
+            _ => indices(0..self.len()),
+        }
+    }
+
+    /// `node`, which has `cell` elements for each pass of `ancestor`, with that many for each pass of this frame.
+    pub fn lift(&self, node: &Node, cell: usize, ancestor: &Frame) -> Node {
+        if self.0.depth == ancestor.0.depth {
+            return node.clone();
+        }
+        let passes = self.passes_in(ancestor);
+        node.arrange(self.len() * cell, |i| passes[i / cell] as usize * cell + i % cell)
+    }
+}

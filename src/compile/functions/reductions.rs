@@ -1,0 +1,178 @@
+//! Functions that reduce an array, or one axis of it, to single values.
+
+use std::sync::Arc;
+
+use super::prelude::*;
+use crate::ops::Sort;
+use crate::syntax::ast::ExprKind;
+
+pub static TABLE: &[Builtin] = &[
+    Builtin { usage: "sum(x, axis=)", about: "The total. `axis=1` removes the first axis.", run: sum },
+    Builtin {
+        usage: "prod(x, axis=)",
+        about: "The product.",
+        run: |compiler, call| fold(compiler, call, Map::Mul, Some(1.0)),
+    },
+    Builtin {
+        usage: "mean(x, axis=)",
+        about: "The average.",
+        run: |compiler, call| Rows::new(compiler, call, 1).map(|rows| rows.result(rows.mean())),
+    },
+    Builtin {
+        usage: "sd(x, axis=)",
+        about: "The standard deviation, over n - 1.",
+        run: |compiler, call| Rows::new(compiler, call, 2).map(|rows| rows.result(rows.variance().sqrt())),
+    },
+    Builtin {
+        usage: "var(x, axis=)",
+        about: "The variance, over n - 1.",
+        run: |compiler, call| Rows::new(compiler, call, 2).map(|rows| rows.result(rows.variance())),
+    },
+    Builtin {
+        usage: "min(x, y=, axis=)",
+        about: "The least element, or the lesser of each pair.",
+        run: |compiler, call| fold(compiler, call, Map::Min, None),
+    },
+    Builtin {
+        usage: "max(x, y=, axis=)",
+        about: "The greatest element, or the greater of each pair.",
+        run: |compiler, call| fold(compiler, call, Map::Max, None),
+    },
+    Builtin { usage: "argmax(x, axis=)", about: "The index of the first greatest element.", run: argmax },
+    Builtin { usage: "median(x, axis=)", about: "The middle value.", run: quantile },
+    Builtin { usage: "quantile(x, p, axis=)", about: "Quantiles, as R computes them by default.", run: quantile },
+    Builtin {
+        usage: "logsumexp(x, y=, axis=)",
+        about: "log(sum(exp(x))), or that of each pair, without overflow.",
+        run: |compiler, call| fold(compiler, call, Map::LogAddExp, Some(f64::NEG_INFINITY)),
+    },
+    Builtin {
+        usage: "any(x, axis=)",
+        about: "Whether some condition holds.",
+        run: |compiler, call| fold(compiler, call, Map::Max, Some(0.0)),
+    },
+    Builtin {
+        usage: "all(x, axis=)",
+        about: "Whether every condition holds.",
+        run: |compiler, call| fold(compiler, call, Map::Min, Some(1.0)),
+    },
+    Builtin {
+        usage: "length(x)",
+        about: "The number of elements.",
+        run: |compiler, call| Ok(Array::scalar(call.array(compiler, "x")?.cell() as f64).into()),
+    },
+];
+
+/// An array laid out with the elements to reduce side by side.
+pub struct Rows {
+    pub node: Node,
+    rows: usize,
+    /// The axes reduced, and those left.
+    reduced: Vec<Axis>,
+    axes: Vec<Axis>,
+    frame: Frame,
+}
+
+/// The position of the axis that the argument `axis` names.
+pub fn chosen_axis(compiler: &mut Compiler<'_>, call: &Call<'_>, x: &Array) -> Outcome<Option<usize>> {
+    let Some(axis) = call.setting(compiler, "axis")? else { return Ok(None) };
+    match Axis::counting(x.axes.len()).position(axis) {
+        None => fail(error(
+            format!("`axis` counts from 1, and this array has {} of them", x.axes.len()),
+            call.span_of("axis"),
+        )),
+        found => Ok(found),
+    }
+}
+
+impl Rows {
+    fn new(compiler: &mut Compiler<'_>, call: &Call<'_>, fewest: usize) -> Outcome<Rows> {
+        let mut x = call.numbers(compiler, "x")?;
+        if ["any", "all"].contains(&call.name) {
+            x = compiler.as_condition(x, call.span_of("x"))?;
+        }
+        let rows = Rows::along(&x, chosen_axis(compiler, call, &x)?);
+        if rows.width() < fewest && rows.rows > 0 {
+            return fail(error(
+                format!("`{}` needs at least {fewest} value(s), but this has {}", call.name, rows.width()),
+                call.span_of("x"),
+            ));
+        }
+        Ok(rows)
+    }
+
+    pub fn along(x: &Array, axis: Option<usize>) -> Rows {
+        let (mut axes, frame) = (x.axes.clone(), x.frame.clone());
+        let Some(axis) = axis else {
+            return Rows { node: x.node.clone(), rows: frame.len(), reduced: axes, axes: Vec::new(), frame };
+        };
+        let (width, inner) = (axes[axis].len(), size(&axes[axis + 1..]));
+        let node =
+            x.node.arrange(x.node.len(), |i| (i / (width * inner) * width + i % width) * inner + i / width % inner);
+        let reduced = vec![axes.remove(axis)];
+        Rows { node, rows: frame.len() * size(&axes), reduced, axes, frame }
+    }
+
+    fn width(&self) -> usize {
+        size(&self.reduced)
+    }
+
+    fn result(&self, node: Node) -> Value {
+        Array::new(node, self.axes.clone(), &self.frame).into()
+    }
+
+    pub fn mean(&self) -> Node {
+        self.node.sum_rows(self.rows) / self.width() as f64
+    }
+
+    pub fn variance(&self) -> Node {
+        (&self.node - self.mean().stretch(self.width())).square().sum_rows(self.rows) / (self.width() as f64 - 1.0)
+    }
+}
+
+fn sum(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    if let (Some(ExprKind::Comprehension(body, binders)), None) =
+        (call.get("x").map(|expr| &expr.kind), call.get("axis"))
+    {
+        return Ok(compiler.sum_over(body, binders)?.into());
+    }
+    Rows::new(compiler, call, 0).map(|rows| rows.result(rows.node.sum_rows(rows.rows)))
+}
+
+/// `of_none` is the result for an empty array, if there is one.
+fn fold(compiler: &mut Compiler<'_>, call: &Call<'_>, map: Map, of_none: Option<f64>) -> Outcome<Value> {
+    match (call.get("y"), call.get("axis")) {
+        (Some(_), Some(axis)) => return fail(error("`axis` is for reducing one array, not for a pair", axis.span)),
+        (Some(_), None) => return super::elementwise::apply(compiler, call, map),
+        _ => {}
+    }
+    let rows = Rows::new(compiler, call, usize::from(of_none.is_none()))?;
+    let node =
+        of_none.filter(|_| rows.width() == 0).map_or_else(|| rows.node.reduce_rows(rows.rows, map), Node::scalar);
+    let kind = if ["any", "all"].contains(&call.name) { Kind::Bool } else { Kind::Number };
+    Ok(Array::new(node, rows.axes, &rows.frame).of_kind(kind).into())
+}
+
+fn argmax(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let rows = Rows::new(compiler, call, 1)?;
+    let [axis] = &rows.reduced[..] else { return call.refuse("x", "a vector, or else `axis=`,", &rows.reduced) };
+    let (width, keys) = (axis.len(), Array::of_keys(axis.clone()));
+    let is_top = rows.node.equals(rows.node.reduce_rows(rows.rows, Map::Max).stretch(width));
+    let positions = Node::constant((0..rows.node.len()).map(|i| (i % width) as f64).collect::<Vec<_>>());
+    let first = is_top.select(positions, width as f64 - 1.0).reduce_rows(rows.rows, Map::Min);
+    let node = keys.node.lookup(vec![0; rows.rows].into(), 1, width as u32, &first);
+    compiler.note(crate::compile::lints::Concern::Jump, &node, call.span);
+    Ok(Array::new(node, rows.axes, &rows.frame).of_kind(keys.kind).into())
+}
+
+fn quantile(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
+    let (rows, p) = (Rows::new(compiler, call, 1)?, call.numbers_or(compiler, "p", 0.5)?);
+    let p = compiler.in_domain(&p, crate::dist::Domain::Probability, "`p` of `quantile`", call.span_of("p"))?;
+    let (width, sorted) = (rows.width(), rows.node.batch(Arc::new(Sort(rows.width()))));
+    let places: Vec<f64> = p.fixed("`p`", call.span_of("p"))?.iter().map(|p| p * (width as f64 - 1.0)).collect();
+    let (count, len) = (places.len(), check_size(rows.rows as f64 * places.len() as f64, call.span)?);
+    let side = |round: fn(f64) -> f64| sorted.arrange(len, |i| i / count * width + round(places[i % count]) as usize);
+    let share = Node::constant((0..len).map(|i| places[i % count].fract()).collect::<Vec<_>>());
+    let node = side(f64::floor) + share.weigh(side(f64::ceil) - side(f64::floor));
+    Ok(Array::new(node, [rows.axes, p.axes].concat(), &rows.frame).into())
+}

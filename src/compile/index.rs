@@ -1,0 +1,309 @@
+//! Indexing. An index is a label of its axis, never a position in it.
+
+use super::lints::Concern;
+use super::pieces::{Key, key_of};
+use super::scope::Meaning;
+use super::value::{Array, Hint, Outcome, Stop, check_size, describe, size};
+use super::{Compiler, Frame, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::dist::Finite;
+use crate::graph::Node;
+use crate::model::{Axis, show_number};
+use crate::syntax::ast::{Expr, ExprKind, Index};
+
+/// One evaluated index.
+pub struct Selector {
+    pub keys: Array,
+    /// It has an axis of its own in the result, rather than pairing up with other arrays.
+    is_slice: bool,
+    pub span: Span,
+}
+
+/// The shape that some selectors give.
+pub struct Selection {
+    pub axes: Vec<Axis>,
+    pub frame: Frame,
+    /// For each selector, how many elements of the result pass before it moves on.
+    strides: Vec<usize>,
+}
+
+impl Selection {
+    pub fn len(&self) -> usize {
+        self.frame.len() * size(&self.axes)
+    }
+
+    /// For each element of the result, the element of selector `which` that it uses.
+    pub fn uses(&self, selectors: &[Selector], which: usize) -> Vec<u32> {
+        let (keys, stride, cell) = (&selectors[which].keys, self.strides[which], size(&self.axes));
+        let (own, passes) = (keys.cell(), self.frame.passes_in(&keys.frame));
+        let within: Vec<u32> = (0..cell).map(|i| (i / stride % own) as u32).collect();
+        passes.iter().flat_map(|pass| within.iter().map(move |at| pass * own as u32 + at)).collect()
+    }
+
+    /// The indices of each element of the result, where they are all data.
+    pub fn keys(&self, selectors: &[Selector]) -> Vec<Key> {
+        let columns: Vec<Node> =
+            (0..selectors.len()).map(|which| selectors[which].keys.node.gather(&self.uses(selectors, which))).collect();
+        (0..self.len()).map(|i| key_of(columns.iter().filter_map(|column| column.value_at(i)))).collect()
+    }
+}
+
+fn everything(axis: Axis, span: Span) -> Selector {
+    Selector { keys: Array::of_keys(axis), is_slice: true, span }
+}
+
+impl Compiler<'_> {
+    /// `None` is `:`.
+    pub(super) fn selector(&mut self, index: &Index) -> Outcome<Option<Selector>> {
+        Ok(match index {
+            Index::All(_) => None,
+            Index::Bind(binder) => {
+                let span = binder.name.span;
+                Some(Selector { keys: self.read(&binder.name.text, span)?.into_array(span)?, is_slice: false, span })
+            }
+            Index::At(expr) => {
+                let is_slice = matches!(&expr.kind, ExprKind::Range(..))
+                    || matches!(&expr.kind, ExprKind::Call(name, _) if name.text == "levels");
+                let keys = self.array(expr)?;
+                self.check_defined(keys.node.values().unwrap_or_default(), "this index", expr.span)?;
+                Some(Selector { keys, is_slice, span: expr.span })
+            }
+        })
+    }
+
+    pub(super) fn selection(&self, selectors: &[Selector], outer: &Frame, span: Span) -> Outcome<Selection> {
+        let paired: Vec<(&[Axis], Span)> =
+            selectors.iter().filter(|own| !own.is_slice).map(|own| (&own.keys.axes[..], own.span)).collect();
+        self.common_axes(&paired)?;
+        let (mut axes, mut ends, mut paired_end) = (Vec::new(), Vec::new(), None);
+        for selector in selectors {
+            let is_paired = !selector.is_slice && !selector.keys.axes.is_empty();
+            if !is_paired || paired_end.is_none() {
+                axes.extend_from_slice(&selector.keys.axes);
+            }
+            ends.push(if is_paired { *paired_end.get_or_insert(axes.len()) } else { axes.len() });
+        }
+        let frame = Frame::deepest(selectors.iter().map(|selector| &selector.keys.frame).chain([outer]));
+        check_size(frame.len() as f64 * size(&axes) as f64, span)?;
+        Ok(Selection { strides: ends.into_iter().map(|end| size(&axes[end..])).collect(), axes, frame })
+    }
+
+    pub(super) fn indexed(&mut self, base: &Expr, indices: &[Index], span: Span) -> Outcome<Array> {
+        let pieces = match &base.kind {
+            ExprKind::Name(name) => self
+                .find(name)
+                .and_then(|binding| if let Meaning::Pieces(place) = binding.meaning { Some(place) } else { None }),
+            _ => None,
+        };
+        let array = if pieces.is_none() { Some(self.array(base)?) } else { None };
+        let mut selectors = indices.iter().map(|index| self.selector(index)).collect::<Outcome<Vec<_>>>()?;
+        if let Some(place) = pieces
+            && let Some(found) = self.index_pieces(place, &mut selectors, base.span, span)?
+        {
+            return Ok(found);
+        }
+        let array = array.map_or_else(|| self.array(base), Ok)?;
+        self.index(&array, selectors, base.span, span)
+    }
+
+    /// Reads elements straight from the pieces of an unfinished array, unless it is better taken whole.
+    fn index_pieces(
+        &mut self,
+        place: usize,
+        given: &mut Vec<Option<Selector>>,
+        base: Span,
+        span: Span,
+    ) -> Outcome<Option<Array>> {
+        let (array, is_open) = (&self.arrays[place], self.is_open(place));
+        let rank = array.text_indices.len();
+        let fits = given.iter().zip(&array.text_indices).all(|(own, &is_text)| {
+            own.as_ref().is_none_or(|own| {
+                own.keys.node.is_constant() && own.keys.kind == if is_text { Kind::Text } else { Kind::Number }
+            })
+        });
+        let has_arrays =
+            |part: &[Option<Selector>]| part.iter().flatten().any(|own| !own.is_slice && !own.keys.axes.is_empty());
+        let (leading, trailing) = given.split_at(rank.min(given.len()));
+        let needs_axes = leading.len() < rank || leading.iter().any(Option::is_none);
+        let is_finished = !is_open
+            && (array.whole.is_some()
+                || (self.loop_depth == 0
+                    && array.places.len() == array.seen.iter().map(|(seen, _)| seen.len()).product::<usize>()));
+        if !fits || is_finished || (has_arrays(leading) && has_arrays(trailing)) || (needs_axes && is_open) {
+            return Ok(None);
+        }
+        given.resize_with(rank.max(given.len()), || None);
+        let trailing = given.split_off(rank);
+        let fill = |(which, own): (usize, Option<Selector>)| {
+            own.unwrap_or_else(|| everything(self.arrays[place].axis(which, &self.model.texts), span))
+        };
+        let selectors: Vec<Selector> = given.drain(..).enumerate().map(fill).collect();
+        let selection = self.selection(&selectors, &Frame::root(), span)?;
+        check_size(selection.len() as f64 * size(&self.arrays[place].cell) as f64, span)?;
+        let node = self.cells(place, &selection.keys(&selectors), span)?;
+        let array = &self.arrays[place];
+        let found = Array::new(node, [selection.axes.clone(), array.cell.clone()].concat(), &selection.frame);
+        let found = Array { hint: array.hint(), ..found.of_kind(array.kind) };
+        if trailing.is_empty() {
+            return Ok(Some(found));
+        }
+        self.index(&found, selection.axes.iter().map(|_| None).chain(trailing).collect(), base, span).map(Some)
+    }
+
+    pub(super) fn index(
+        &mut self,
+        array: &Array,
+        mut given: Vec<Option<Selector>>,
+        base: Span,
+        span: Span,
+    ) -> Outcome<Array> {
+        if given.len() > array.axes.len() {
+            let message = format!(
+                "{} is {}, so it cannot take {}",
+                self.quote(base),
+                describe(&array.axes),
+                match given.len() {
+                    1 => "an index".into(),
+                    count => format!("{count} indices"),
+                }
+            );
+            return fail(error(message, span));
+        }
+        if let [Some(mask)] = &mut given[..]
+            && mask.keys.kind == Kind::Bool
+            && array.axes.len() > 1
+            && mask.keys.axes == array.axes
+        {
+            mask.keys.axes = vec![Axis::counting(array.cell())];
+            return self.index(&Array { axes: mask.keys.axes.clone(), ..array.clone() }, given, base, span);
+        }
+        given.resize_with(array.axes.len(), || None);
+        let keeps_rows = array.hint == Hint::Simplex && given.last().is_some_and(Option::is_none);
+        let each = given.into_iter().zip(&array.axes).map(|(own, axis)| match own {
+            None => Ok(everything(axis.clone(), span)),
+            Some(mask) if mask.keys.kind == Kind::Bool => self.masked(axis, &mask, base),
+            Some(own) => Ok(own),
+        });
+        let selectors = each.collect::<Outcome<Vec<_>>>()?;
+        let selection = self.selection(&selectors, &array.frame, span)?;
+        let (cell, passes) = (size(&selection.axes), selection.frame.passes_in(&array.frame));
+        let mut places: Vec<u32> =
+            passes.iter().flat_map(|pass| std::iter::repeat_n(pass * array.cell() as u32, cell)).collect();
+        let mut chosen = Vec::new();
+        for (which, (selector, axis)) in selectors.iter().zip(&array.axes).enumerate() {
+            let (stride, uses) = (size(&array.axes[which + 1..]) as u32, selection.uses(&selectors, which));
+            self.check_index_kind(selector, axis, base)?;
+            let Some(keys) = selector.keys.node.values() else {
+                chosen.push((self.unknown_positions(selector, axis, base)?.gather(&uses), stride, axis.len() as u32));
+                continue;
+            };
+            let position =
+                |&key: &f64| axis.position(key).ok_or_else(|| self.not_on_axis(key, axis, base, selector.span));
+            let positions = keys.iter().map(position).collect::<Outcome<Vec<_>>>()?;
+            places.iter_mut().zip(uses).for_each(|(place, used)| *place += stride * positions[used as usize] as u32);
+        }
+        let node = match &chosen[..] {
+            [] => array.node.gather(&places),
+            [(index, stride, count)] => array.node.lookup(places.into(), *stride, *count, index),
+            _ => {
+                let (index, last) =
+                    chosen.iter().fold((Node::scalar(0.0), 0), |(sum, last), (index, stride, count)| {
+                        let is_valid = index.at_least(0.0).and(index.less(f64::from(*count)));
+                        (
+                            sum + f64::from(*stride) * is_valid.select(index, f64::NAN),
+                            last + stride * count.saturating_sub(1),
+                        )
+                    });
+                array.node.lookup(places.into(), 1, last + 1, &index)
+            }
+        };
+        if let [selector] = &selectors[..]
+            && selector.keys.node.len() == 1
+            && selector.keys.node.unknown_at(0).is_some()
+        {
+            self.note(Concern::OneComponent, &node, selector.span);
+        }
+        let result = Array::new(node, selection.axes, &selection.frame).of_kind(array.kind);
+        Ok(Array { hint: if keeps_rows { Hint::Simplex } else { Hint::None }, ..result })
+    }
+
+    fn masked(&self, axis: &Axis, mask: &Selector, base: Span) -> Outcome<Selector> {
+        if mask.keys.axes != [axis.clone()] {
+            let help = "a mask has a condition for each element; to index by a Boolean, write `x[flag + 1]`";
+            return fail(self.mismatch((std::slice::from_ref(axis), base), (&mask.keys.axes, mask.span)).help(help));
+        }
+        let flags = mask.keys.fixed("a mask", mask.span)?;
+        let keys: Vec<f64> = (0..axis.len()).filter(|&at| flags[at] != 0.0).map(|at| axis.key(at)).collect();
+        let (axes, kind) = (vec![Axis::counting(keys.len())], if axis.is_text() { Kind::Text } else { Kind::Number });
+        Ok(Selector {
+            keys: Array::new(Node::constant(keys), axes, &Frame::root()).of_kind(kind),
+            is_slice: true,
+            span: mask.span,
+        })
+    }
+
+    fn check_index_kind(&self, selector: &Selector, axis: &Axis, base: Span) -> Outcome<()> {
+        if selector.keys.node.is_empty() || axis.is_text() == (selector.keys.kind == Kind::Text) {
+            return Ok(());
+        }
+        let (what, help) = match axis.is_text() {
+            true => ("a number", "an index is a label, never a position; loop with `for g in levels(...)`".into()),
+            false => {
+                ("text", format!("to index by text, define the array over `levels({})`", self.text(selector.span)))
+            }
+        };
+        fail(
+            error(format!("{} is indexed by {axis}, but this index is {what}", self.quote(base)), selector.span)
+                .help(help),
+        )
+    }
+
+    fn unknown_positions(&mut self, selector: &Selector, axis: &Axis, base: Span) -> Outcome<Node> {
+        let (index, keys) = (&selector.keys.node, axis.keys());
+        if keys.is_empty() {
+            return fail(error(
+                format!("{} is empty, so it has no element to choose", self.quote(base)),
+                selector.span,
+            ));
+        }
+        self.note(Concern::Index, index, selector.span);
+        let range = index.range();
+        if !axis.is_text() && self.branch_depth == 0 && index.unknown_at(0).is_some() {
+            for end in [range.low, range.high]
+                .into_iter()
+                .filter(|&end| end.is_finite() && !(keys[0]..=keys[keys.len() - 1]).contains(&end))
+            {
+                let message =
+                    format!("this index can be {}, but {} is indexed by {axis}", show_number(end), self.quote(base));
+                return fail(
+                    error(message, selector.span)
+                        .help("a Bernoulli unknown is 0 or 1, so it indexes a pair as `x[z + 1]`"),
+                );
+            }
+        }
+        Ok(Finite::position(&keys, index))
+    }
+
+    fn not_on_axis(&self, key: f64, axis: &Axis, base: Span, span: Span) -> Stop {
+        let shown = if axis.is_text() { format!("\"{}\"", self.model.texts[key as usize]) } else { show_number(key) };
+        let mut error =
+            Diagnostic::error(format!("{} has no element {shown}: it is indexed by {axis}", self.quote(base)))
+                .at(span, format!("this gives {shown}"));
+        let labels: Vec<String> = (0..axis.len()).filter(|_| axis.is_text()).map(|at| axis.label(at)).collect();
+        error.help = match axis {
+            Axis::Range { .. } if key.fract() != 0.0 => {
+                Some("an index must be a whole number; `floor` rounds down".into())
+            }
+            Axis::Range { first: 1, .. } if key == 0.0 => {
+                Some(format!("indices start at 1, so the first element is `{}[1]`", self.text(base)))
+            }
+            Axis::Range { first: 1, .. } if key < 0.0 => {
+                Some("indices start at 1; the last element is `x[length(x)]`".into())
+            }
+            _ => nearest(shown.trim_matches('"'), labels.iter().map(String::as_str))
+                .map(|near| format!("did you mean \"{near}\"?")),
+        };
+        Stop::Error(Box::new(error))
+    }
+}

@@ -1,0 +1,204 @@
+//! Gives each `data` name its value, and remembers where each missing element came from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::scope::Meaning;
+use super::value::{Array, Outcome, Stop, check_size};
+use super::{Compiler, Frame, error, fail, usage};
+use crate::data::{Column, DataFile, Kind, Origin};
+use crate::diagnostic::{Diagnostic, Result, nearest};
+use crate::graph::Node;
+use crate::model::{Axis, Names};
+use crate::syntax::ast::{Input, Name, Statement};
+use crate::syntax::parse_expr;
+
+/// The data given from outside a model.
+#[derive(Debug, Clone, Default)]
+pub struct Inputs {
+    pub files: Vec<PathBuf>,
+    /// Names, and their values as literals.
+    pub literals: Vec<(String, String)>,
+    /// What the paths in the model are relative to.
+    pub directory: PathBuf,
+}
+
+pub struct Loaded {
+    given: Inputs,
+    /// From the files given outside, by the name that the model uses.
+    columns: FxHashMap<String, Result<Column>>,
+    /// What those files hold.
+    offered: Vec<String>,
+    declared: Vec<(Names, Option<Origin>)>,
+}
+
+/// A missing element is a NaN that carries its input and position, which arithmetic passes on.
+fn missing(input: usize, element: usize) -> f64 {
+    f64::from_bits(f64::NAN.to_bits() | (input as u64 + 2) << 32 | element as u64)
+}
+
+/// The literal `missing`.
+pub fn missing_literal() -> f64 {
+    f64::from_bits(f64::NAN.to_bits() | 1 << 32)
+}
+
+fn input_of(value: f64) -> usize {
+    if value.is_nan() { (value.to_bits() >> 32 & 0x7_ffff) as usize } else { 0 }
+}
+
+pub fn is_missing(value: f64) -> bool {
+    input_of(value) > 0
+}
+
+impl Loaded {
+    pub fn new(given: &Inputs, statements: &[Statement]) -> Result<Loaded> {
+        let wanted: Vec<(&Input, Option<&Name>)> = usage::inputs(statements).collect();
+        let answers_to = |name: &str| {
+            wanted.iter().any(|(input, file)| input.name.text == name || (file.is_none() && input.column.text == name))
+        };
+        if let Some((name, _)) = given.literals.iter().find(|(name, _)| !answers_to(name)) {
+            let help = match nearest(name, wanted.iter().map(|(input, _)| input.name.text.as_str())) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("add `data {name}` to the model"),
+            };
+            return Err(Diagnostic::error(format!("`--set` gives `{name}`, which the model does not declare as data"))
+                .help(help));
+        }
+        let mut loaded =
+            Loaded { given: given.clone(), columns: FxHashMap::default(), offered: Vec::new(), declared: Vec::new() };
+        for path in &given.files {
+            let file = DataFile::open(path)?;
+            let offered = file.names();
+            let found = wanted.iter().filter_map(|(input, from)| {
+                let names = [Some(&input.column.text).filter(|_| from.is_none()), Some(&input.name.text)];
+                Some((&input.name.text, names.into_iter().flatten().find(|name| offered.contains(name))?.as_str()))
+            });
+            let (names, columns): (Vec<&String>, Vec<&str>) = found.unzip();
+            for (name, column) in names.into_iter().zip(file.columns(&columns)) {
+                let bits = |column: &Column| {
+                    (column.values.iter().map(|value| value.to_bits()).collect::<Vec<_>>(), column.labels.clone())
+                };
+                let column = match (loaded.columns.get(name), column) {
+                    (Some(Ok(earlier)), Ok(column)) if bits(earlier) != bits(&column) => Err(Diagnostic::error(
+                        format!("`{name}` has different values in {} and in an earlier `--data` file", file.name()),
+                    )
+                    .help("give each input once")),
+                    (_, column) => column,
+                };
+                loaded.columns.insert(name.clone(), column);
+            }
+            loaded.offered.extend(offered);
+        }
+        Ok(loaded)
+    }
+
+    /// Where a missing value is, in words.
+    pub fn describe_missing(&self, value: f64) -> Option<String> {
+        let Some(input) = input_of(value).checked_sub(2) else { return is_missing(value).then(|| "`missing`".into()) };
+        let (names, _) = self.declared.get(input)?;
+        Some(self.describe(names, value.to_bits() as u32 as usize))
+    }
+
+    /// An element's name, and its place in a file if it has one.
+    pub fn describe(&self, names: &Names, element: usize) -> String {
+        let origin =
+            self.declared.iter().find(|(own, _)| own.base == names.base).and_then(|(_, origin)| origin.as_ref());
+        let position = names.positions.as_ref().map_or(element, |positions| positions[element] as usize);
+        format!(
+            "`{}`{}",
+            names.of(element),
+            origin.map_or(String::new(), |origin| format!(" ({})", origin.describe(position)))
+        )
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn data(&mut self, inputs: &[Input], file: Option<&Name>) -> Outcome<()> {
+        let literal = |input: &Input| {
+            let is_own = |name: &String| *name == input.name.text || (file.is_none() && *name == input.column.text);
+            self.data.given.literals.iter().rev().find(|(name, _)| is_own(name)).map(|(_, text)| text.clone())
+        };
+        let literals: Vec<Option<String>> = inputs.iter().map(literal).collect();
+        let is_open =
+            |place: &usize| literals[*place].is_none() && !self.data.columns.contains_key(&inputs[*place].name.text);
+        let open: Vec<&Input> = (0..inputs.len()).filter(is_open).map(|place| &inputs[place]).collect();
+        if let Some(path) = file.filter(|_| !open.is_empty()) {
+            let file = DataFile::open(&self.data.given.directory.join(&path.text))
+                .or_else(|error| fail(error.at(path.span, "")))?;
+            let columns = file.columns(&open.iter().map(|input| input.column.text.as_str()).collect::<Vec<_>>());
+            self.data.columns.extend(open.iter().map(|input| input.name.text.clone()).zip(columns));
+        }
+        for (input, literal) in inputs.iter().zip(literals) {
+            let (name, span) = (&input.name.text, input.column.span);
+            self.check_new(name, input.name.span)?;
+            let (mut array, origin) = match (literal, self.data.columns.remove(name), &input.default) {
+                (Some(text), ..) => (self.literal(name, &text)?, None),
+                (_, Some(column), _) => self.column(column.or_else(|error| fail(error.at(span, "")))?, input)?,
+                (_, _, Some(default)) => (self.array(default)?, None),
+                _ => {
+                    let slip = nearest(&input.column.text, self.data.offered.iter().map(String::as_str));
+                    let help =
+                        format!("give it with `--data FILE` or `--set {name}=...`, or write `data {name} = ...`");
+                    let help = slip.map_or(help, |near| format!("the `--data` file has `{near}`; is that the one?"));
+                    return fail(error(format!("the data `{name}` has no value"), span).help(help));
+                }
+            };
+            let (values, place) = (
+                array.known("data", input.default.as_ref().map_or(span, |default| default.span))?,
+                self.data.declared.len(),
+            );
+            if values.iter().any(|value| value.is_nan()) {
+                let is_gap = |value: f64| value.is_nan() && (origin.is_some() || input_of(value) == 1);
+                let tagged = values
+                    .iter()
+                    .enumerate()
+                    .map(|(at, &value)| if is_gap(value) { missing(place, at) } else { value });
+                array.node = Node::constant(tagged.collect::<Vec<_>>());
+            }
+            self.data.declared.push((Names::new(name, array.axes.clone()), origin));
+            self.scopes[0].bind(name, Meaning::Value(array.into()), input.name.span).is_data = true;
+        }
+        Ok(())
+    }
+
+    fn literal(&mut self, name: &str, text: &str) -> Outcome<Array> {
+        let value = parse_expr(text).or_else(fail).and_then(|expr| self.array(&expr));
+        // The places in these errors are in the option's text, not in the model.
+        value.map_err(|stop| match stop {
+            Stop::Error(inner) => Stop::Error(Box::new(
+                Diagnostic::error(format!("`--set {name}={text}` is not a value: {}", inner.message))
+                    .help("write a number, `true`, `false`, a list such as `[1, 2]`, or text in double quotes"),
+            )),
+            other => other,
+        })
+    }
+
+    fn column(&mut self, column: Column, input: &Input) -> Outcome<(Array, Option<Origin>)> {
+        check_size(column.values.len() as f64, input.column.span)?;
+        let mut values = column.values;
+        if column.kind == Kind::Text {
+            let ids: Vec<f64> = column.labels.iter().map(|label| self.intern(label)).collect();
+            Arc::make_mut(&mut values)
+                .iter_mut()
+                .filter(|value| !value.is_nan())
+                .for_each(|value| *value = ids[*value as usize]);
+        }
+        let axes = column.shape.iter().map(|&len| Axis::counting(len)).collect();
+        Ok((Array::new(Node::constant(values), axes, &Frame::root()).of_kind(column.kind), Some(column.origin)))
+    }
+
+    /// Refuses constants that are missing or undefined, where `purpose` needs them.
+    pub(super) fn check_defined(&self, values: &[f64], purpose: &str, span: crate::diagnostic::Span) -> Outcome<()> {
+        let Some(&value) = values.iter().find(|value| value.is_nan()) else { return Ok(()) };
+        fail(match self.data.describe_missing(value) {
+            Some(place) => Diagnostic::error(format!("{place} is missing, and {purpose} needs it")).at(span, "the missing value arrives here").help(
+                "leave those rows out with a mask such as `x[not is_missing(x)]`, or first model the column with `observe x ~ ...`, \
+                 which fills its gaps",
+            ),
+            None => error(format!("{purpose} is not a number (NaN)"), span)
+                .help("look for the logarithm or the square root of a negative number, or for 0 / 0"),
+        })
+    }
+}

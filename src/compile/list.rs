@@ -1,0 +1,136 @@
+//! Array literals and comprehensions.
+
+use std::rc::Rc;
+
+use super::value::{Array, Distribution, Hint, Outcome, Stop, Value, check_size, size};
+use super::{Compiler, Frame, fail};
+use crate::diagnostic::Span;
+use crate::graph::{Node, indices};
+use crate::model::Axis;
+use crate::syntax::ast::{Binder, Expr, ExprKind};
+
+impl Compiler<'_> {
+    pub(super) fn list(&mut self, items: &[Expr], span: Span) -> Outcome<Value> {
+        // A long table of plain numbers should not pay for a node apiece.
+        let plain = items.iter().map(|item| match item.kind {
+            ExprKind::Number { value, log } if value.is_normal() || log.is_infinite() => Some(value),
+            _ => None,
+        });
+        if let Some(values) = plain.collect::<Option<Vec<f64>>>() {
+            return Ok(Array::new(Node::constant(values), vec![Axis::counting(items.len())], &Frame::root()).into());
+        }
+        let values = items.iter().map(|item| Ok((self.value(item)?, item.span))).collect::<Outcome<Vec<_>>>()?;
+        self.stack(values, Axis::counting(items.len()), span)
+    }
+
+    /// Puts values of one shape along a new first axis.
+    fn stack(&self, items: Vec<(Value, Span)>, axis: Axis, span: Span) -> Outcome<Value> {
+        if matches!(items.first(), Some((Value::Dist(_), _))) {
+            return Ok(Value::Dists(
+                items.into_iter().map(|(item, span)| item.into_dist(span)).collect::<Outcome<_>>()?,
+            ));
+        }
+        let arrays =
+            items.into_iter().map(|(item, span)| Ok((item.into_array(span)?, span))).collect::<Outcome<Vec<_>>>()?;
+        let arrays: Vec<(&Array, Span)> = arrays.iter().map(|(array, span)| (array, *span)).collect();
+        let axes = arrays.first().map_or(Vec::new(), |(first, _)| first.axes.clone());
+        if let Some((other, other_span)) = arrays.iter().find(|(array, _)| array.axes != axes) {
+            let help = "the items of an array all have one shape; `concat` joins arrays end to end";
+            return fail(self.mismatch((&axes, arrays[0].1), (&other.axes, *other_span)).help(help));
+        }
+        let frame = Frame::deepest(arrays.iter().map(|(array, _)| &array.frame));
+        check_size(frame.len() as f64 * arrays.len() as f64 * size(&axes) as f64, span)?;
+        let parts: Vec<(Node, usize)> =
+            arrays.iter().map(|(array, _)| (array.shared_or_lifted(&frame), size(&axes))).collect();
+        let is_simplex = match &parts[..] {
+            [(a, _), (b, _)] if axes.is_empty() => {
+                let is_probability = |p: &Node| p.range().low >= 0.0 && p.range().high <= 1.0;
+                (is_probability(a) && *b == 1.0 - a) || (is_probability(b) && *a == 1.0 - b)
+            }
+            _ => arrays.iter().all(|(array, _)| array.hint == Hint::Simplex),
+        };
+        let array = Array::new(Node::interleave(&parts, frame.len()), [vec![axis], axes].concat(), &frame);
+        Ok(Array {
+            hint: if is_simplex { Hint::Simplex } else { Hint::None },
+            ..array.of_kind(self.common_kind(&arrays)?)
+        }
+        .into())
+    }
+
+    pub(super) fn comprehension(&mut self, body: &Expr, binders: &[Binder]) -> Outcome<Value> {
+        let Some((binder, inner)) = binders.split_first() else { return self.value(body) };
+        let over = self.loop_values(binder)?;
+        let (axis, count) = (over.axes[0].clone(), over.cell());
+        if count == 0 {
+            return Ok(Array::new(Node::empty(), vec![axis], &Frame::root()).into());
+        }
+        let passes = self.passes_over(&over, binder.over.span)?;
+        let frame = passes.frame.clone();
+        match self.in_pass(binder, passes, |compiler| compiler.comprehension(body, inner)) {
+            Ok(Value::Array(array)) => {
+                check_size(frame.len() as f64 * array.cell() as f64, body.span)?;
+                let axes = [vec![axis], array.axes.clone()].concat();
+                let hint = if array.hint == Hint::Simplex { Hint::Simplex } else { Hint::None };
+                Ok(Array { node: array.lifted(&frame), axes, frame: self.frame.clone(), hint, kind: array.kind }.into())
+            }
+            Ok(Value::Dist(all)) => {
+                let (dist, cell) = (all.lifted(&frame, &all.axes), size(&all.axes));
+                let rows =
+                    |k: usize| indices((0..self.frame.len() * cell).map(|i| (i / cell * count + k) * cell + i % cell));
+                let own = |k: usize| Distribution {
+                    dist: dist.select(&rows(k)),
+                    frame: self.frame.clone(),
+                    ..(*all).clone()
+                };
+                Ok(Value::Dists((0..count).map(own).map(Rc::new).collect()))
+            }
+            Ok(other) => other.into_array(body.span).map(Value::Array),
+            Err(Stop::Unroll) => {
+                let each = |k: usize| {
+                    Ok((
+                        self.in_pass(binder, one_of(&over, k), |compiler| compiler.comprehension(body, inner))?,
+                        body.span,
+                    ))
+                };
+                let items = (0..count).map(each).collect::<Outcome<Vec<_>>>()?;
+                self.stack(items, axis, body.span)
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    /// The sum of a comprehension, whose ranges may differ from pass to pass.
+    pub(super) fn sum_over(&mut self, body: &Expr, binders: &[Binder]) -> Outcome<Array> {
+        let Some((binder, inner)) = binders.split_first() else {
+            let terms = self.numbers(body)?;
+            return Ok(Array::new(terms.node.sum_rows(terms.frame.len()), Vec::new(), &terms.frame));
+        };
+        let passes = self.passes(binder)?;
+        let (frame, owners) = (passes.frame.clone(), passes.frame.passes_in(&self.frame));
+        if owners.is_empty() {
+            return Ok(Array::scalar(0.0));
+        }
+        let terms = match self.in_pass(binder, passes, |compiler| compiler.sum_over(body, inner)) {
+            Err(Stop::Unroll) => {
+                let over = self.loop_values(binder)?;
+                let each = |k: usize| {
+                    Ok((
+                        self.in_pass(binder, one_of(&over, k), |compiler| compiler.sum_over(body, inner))?
+                            .lifted(&self.frame),
+                        1,
+                    ))
+                };
+                Node::interleave(&(0..over.cell()).map(each).collect::<Outcome<Vec<_>>>()?, self.frame.len())
+            }
+            terms => terms?.lifted(&frame),
+        };
+        let starts =
+            indices((0..=self.frame.len()).map(|pass| owners.partition_point(|&owner| (owner as usize) < pass)));
+        Ok(Array::new(terms.segments(starts), Vec::new(), &self.frame))
+    }
+}
+
+/// Element `k` of a vector, in each of its passes.
+pub fn one_of(over: &Array, k: usize) -> Array {
+    Array::new(over.node.column(k, over.cell()), Vec::new(), &over.frame).of_kind(over.kind)
+}

@@ -1,0 +1,146 @@
+//! Runs the body of a loop: for all passes at once if it can, and otherwise pass by pass.
+
+use super::list::one_of;
+use super::scope::{Meaning, Scope};
+use super::value::{Array, Outcome, Stop, check_size, describe};
+use super::{Compiler, Frame, error, fail};
+use crate::diagnostic::Span;
+use crate::graph::{Node, indices};
+use crate::syntax::ast::{Binder, ExprKind};
+
+/// How much had been compiled at some moment.
+pub struct Mark {
+    pub sites: usize,
+    pub outputs: usize,
+    pub notes: usize,
+    pub pieces: Vec<usize>,
+    names: usize,
+    imputed: usize,
+}
+
+type Body<'b, 'a> = &'b dyn Fn(&mut Compiler<'a>) -> Outcome<()>;
+
+impl<'a> Compiler<'a> {
+    pub(super) fn loop_values(&mut self, binder: &Binder) -> Outcome<Array> {
+        let (over, span) = (self.array(&binder.over)?, binder.over.span);
+        self.check_defined(over.known("what a loop runs over", span)?, "this loop", span)?;
+        match over.axes.len() {
+            1 => Ok(over),
+            0 => fail(
+                error("a loop runs over a range or a vector, not a single value", span)
+                    .help(format!("did you mean `1:{}`?", self.text(span))),
+            ),
+            _ => {
+                fail(error(format!("a loop runs over a range or a vector, but this is {}", describe(&over.axes)), span))
+            }
+        }
+    }
+
+    /// The loop variable, in a new frame with a pass for each of its values in each current pass.
+    pub(super) fn passes_over(&self, over: &Array, span: Span) -> Outcome<Array> {
+        let len = check_size(self.frame.len() as f64 * over.cell() as f64, span)?;
+        let frame = self.frame.child(indices((0..len).map(|i| i / over.cell())));
+        Ok(Array::new(over.lifted(&self.frame), Vec::new(), &frame).of_kind(over.kind))
+    }
+
+    /// As `passes_over`, where a range may differ in length from pass to pass.
+    pub(super) fn passes(&mut self, binder: &Binder) -> Outcome<Array> {
+        let ExprKind::Range(first, last) = &binder.over.kind else {
+            let over = self.loop_values(binder)?;
+            return self.passes_over(&over, binder.over.span);
+        };
+        let (ranges, own) = self.range_ends(first, last)?;
+        let ranges: Vec<(f64, usize)> = self.frame.passes_in(&own).iter().map(|&pass| ranges[pass as usize]).collect();
+        check_size(ranges.iter().map(|&(_, len)| len as f64).sum(), binder.over.span)?;
+        let frame = self
+            .frame
+            .child(indices(ranges.iter().enumerate().flat_map(|(pass, &(_, len))| std::iter::repeat_n(pass, len))));
+        let values: Vec<f64> =
+            ranges.iter().flat_map(|&(first, len)| (0..len).map(move |step| first + step as f64)).collect();
+        Ok(Array::new(Node::constant(values), Vec::new(), &frame))
+    }
+
+    /// Runs `body` with the loop variable bound, in the variable's frame if that is a new one.
+    pub(super) fn in_pass<T>(
+        &mut self,
+        binder: &Binder,
+        variable: Array,
+        body: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let frame = Frame::deepest([&variable.frame, &self.frame]);
+        let mut scope = Scope::block();
+        scope.bind(&binder.name.text, Meaning::Value(variable.into()), binder.name.span);
+        self.scopes.push(scope);
+        self.loop_depth += 1;
+        let result = self.within(frame, body);
+        self.loop_depth -= 1;
+        self.scopes.pop();
+        result
+    }
+
+    /// `defines` names the arrays that `body` defines pieces of.
+    pub(super) fn repeat(&mut self, binders: &[&Binder], defines: &[&str], body: Body<'_, 'a>) -> Outcome<()> {
+        let Some((binder, inner)) = binders.split_first() else { return body(self) };
+        let (mark, was_vectorised, owner) = (self.mark(), self.vectorised_since, self.owner());
+        let is_outermost = self.scopes[owner].open.is_none();
+        if is_outermost {
+            self.scopes[owner].open = Some(defines.iter().map(|&name| name.to_owned()).collect());
+        }
+        self.vectorised_since = was_vectorised.or(Some(self.steps));
+        let mut result = self.passes(binder).and_then(|variable| match variable.frame.len() {
+            0 => Ok(()),
+            _ => self.in_pass(binder, variable, |compiler| compiler.repeat(inner, defines, body)),
+        });
+        let looked_ahead = self.arrays.iter().any(|array| array.owner == owner && !array.awaited.is_empty());
+        if is_outermost {
+            result = result.and_then(|()| self.close_recurrences(&mark));
+            self.scopes[owner].open = None;
+        }
+        self.vectorised_since = was_vectorised;
+        match result {
+            Err(Stop::Unroll) => {}
+            // What failed may have needed the value of an earlier pass.
+            Err(Stop::Error(_)) if looked_ahead && is_outermost => {}
+            other => return other,
+        }
+        if !is_outermost && (looked_ahead || self.imputed.len() > mark.imputed) {
+            return Err(Stop::Unroll);
+        }
+        self.roll_back(&mark, is_outermost);
+        let over = self.loop_values(binder)?;
+        for k in 0..over.cell() {
+            self.in_pass(binder, one_of(&over, k), |compiler| compiler.repeat(inner, defines, body))?;
+        }
+        if self.loop_depth == 0 {
+            super::merge::merge_sites(&mut self.model.sites, mark.sites);
+        }
+        Ok(())
+    }
+
+    fn mark(&self) -> Mark {
+        Mark {
+            sites: self.model.sites.len(),
+            outputs: self.model.outputs.len(),
+            notes: self.notes.len(),
+            pieces: self.arrays.iter().map(|array| array.pieces.len()).collect(),
+            names: self.scopes[self.owner()].names.len(),
+            imputed: self.imputed.len(),
+        }
+    }
+
+    fn roll_back(&mut self, mark: &Mark, is_outermost: bool) {
+        self.model.sites.truncate(mark.sites);
+        self.model.outputs.truncate(mark.outputs);
+        self.notes.truncate(mark.notes);
+        let owner = self.owner();
+        self.scopes[owner].names.retain(|_, binding| binding.rank < mark.names);
+        self.arrays.truncate(mark.pieces.len());
+        for (array, &count) in self.arrays.iter_mut().zip(&mark.pieces).filter(|(array, _)| array.owner == owner) {
+            array.truncate(count);
+            if is_outermost {
+                array.awaited.clear();
+            }
+        }
+        self.forget_imputed(mark.imputed);
+    }
+}

@@ -1,0 +1,141 @@
+//! A syntax tree and its data, to a model.
+//!
+//! A loop's body is compiled once, over a *frame* that lists its passes. Where passes differ in shape, or need each
+//! other's constants, the attempt is undone and the body is compiled pass by pass.
+
+mod arguments;
+mod broadcast;
+mod call;
+mod combinators;
+mod define;
+mod expression;
+mod family;
+mod frame;
+mod functions;
+mod index;
+mod inputs;
+mod lints;
+mod list;
+mod loops;
+mod merge;
+mod observe;
+mod pieces;
+mod recurrence;
+mod scope;
+mod spelling;
+mod statement;
+mod usage;
+mod value;
+
+use rustc_hash::FxHashMap;
+
+pub use arguments::Builtin;
+pub use combinators::COMBINATORS;
+pub use functions::builtins;
+pub use inputs::Inputs;
+
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::model::Model;
+use crate::syntax::ast::{Function, Statement};
+use frame::Frame;
+use value::Stop;
+
+/// The most expressions that one model may evaluate. Only loops compiled pass by pass come near it.
+pub const MAX_STEPS: usize = 5_000_000;
+const MAX_ERRORS: usize = 20;
+
+struct Compiler<'a> {
+    source: &'a Source,
+    model: Model,
+    text_ids: FxHashMap<String, usize>,
+    scopes: Vec<scope::Scope>,
+    /// Each with how many global names it can see.
+    functions: Vec<(&'a Function, usize)>,
+    /// The functions being called, by their place in `functions`.
+    calls: Vec<usize>,
+    arrays: Vec<pieces::Pieces>,
+    data: inputs::Loaded,
+
+    imputed: Vec<observe::Imputed>,
+    notes: Vec<lints::Note>,
+    frame: Frame,
+    /// How many loops enclose the statement, within its function.
+    loop_depth: usize,
+    /// When the outermost loop being compiled at once began, in steps.
+    vectorised_since: Option<usize>,
+    /// How many unknown conditions enclose the expression.
+    branch_depth: usize,
+    steps: usize,
+    /// Where each name is first defined, to tell an early use from a misspelt one.
+    defined_at: FxHashMap<&'a str, Span>,
+}
+
+/// Compiles a model. The errors are every independent one, in source order.
+pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Result<Model, Vec<Diagnostic>> {
+    let mut compiler = Compiler {
+        source,
+        model: Model::default(),
+        text_ids: FxHashMap::default(),
+        scopes: vec![scope::Scope::owner()],
+        functions: Vec::new(),
+        calls: Vec::new(),
+        arrays: Vec::new(),
+        data: inputs::Loaded::new(inputs, statements).map_err(|error| vec![error])?,
+        imputed: Vec::new(),
+        notes: Vec::new(),
+        frame: Frame::root(),
+        loop_depth: 0,
+        vectorised_since: None,
+        branch_depth: 0,
+        steps: 0,
+        defined_at: usage::definitions(statements),
+    };
+    let mut errors = Vec::new();
+    for statement in statements {
+        if let Err(stop) = compiler.statement(statement) {
+            compiler.recover(statement);
+            errors.extend(stop.into_error(statement.span));
+        }
+        if errors.len() == MAX_ERRORS || compiler.steps > MAX_STEPS {
+            break;
+        }
+    }
+    if errors.is_empty() {
+        errors = compiler.finish(statements);
+    }
+    if errors.is_empty() { Ok(compiler.model) } else { Err(errors) }
+}
+
+impl Compiler<'_> {
+    fn text(&self, span: Span) -> &str {
+        self.source.slice(span)
+    }
+
+    /// The source at `span`, short enough to quote in a sentence.
+    fn quote(&self, span: Span) -> String {
+        let text = self.text(span);
+        if text.chars().count() > 40 || text.contains('\n') { "this".into() } else { format!("`{text}`") }
+    }
+
+    fn intern(&mut self, text: &str) -> f64 {
+        if !self.text_ids.contains_key(text) {
+            self.text_ids.insert(text.to_owned(), self.model.texts.len());
+            self.model.texts.push(text.to_owned());
+        }
+        self.text_ids[text] as f64
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if !self.model.warnings.iter().any(|given| given.labels.first() == warning.labels.first()) {
+            self.model.warnings.push(warning);
+        }
+    }
+}
+
+fn fail<T>(error: Diagnostic) -> value::Outcome<T> {
+    Err(Stop::Error(Box::new(error)))
+}
+
+fn error(message: impl Into<String>, span: Span) -> Diagnostic {
+    Diagnostic::error(message).at(span, "")
+}

@@ -1,0 +1,367 @@
+//! Likelihoods: checks what is observed against its distribution, and turns its gaps into unknowns.
+
+use super::inputs::is_missing;
+use super::scope::Meaning;
+use super::statement::binders_in;
+use super::value::{Array, Distribution, Outcome, Stop, Value, describe, size};
+use super::{Compiler, error, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dist::{Dist, Support, built};
+use crate::graph::{Node, Substitution, indices};
+use crate::model::{Axis, Density, Names, Output, OutputKind, Role, Site, show_number};
+use crate::ops::{Indices, Interval};
+use crate::syntax::ast::{Expr, ExprKind};
+
+/// The gaps that one observation filled in a data array.
+pub struct Imputed {
+    name: String,
+    before: Array,
+    pub ids: Indices,
+    positions: Indices,
+    span: Span,
+}
+
+impl Compiler<'_> {
+    pub(super) fn observe(&mut self, value: &Expr, law: &Expr, span: Span) -> Outcome<()> {
+        let (mut binders, mut inner) = (Vec::new(), value);
+        while let ExprKind::Index(base, indices) = &inner.kind {
+            binders.splice(..0, binders_in(indices));
+            inner = base;
+        }
+        self.repeat(&binders, &[], &|compiler| compiler.observe_passes(value, law, span))
+    }
+
+    fn observe_passes(&mut self, expr: &Expr, law: &Expr, span: Span) -> Outcome<()> {
+        let mut root = expr;
+        while let ExprKind::Index(base, _) = &root.kind {
+            root = base;
+        }
+        let name = if let ExprKind::Name(name) = &root.kind { Some(name.as_str()) } else { None };
+        let last_read = name.and_then(|name| self.find(name)).map_or(0, |binding| binding.last_read);
+        let mut value = self.array(expr)?;
+        let mut names = self.observed_names(expr, name, &value)?;
+        let has_gaps = value.node.values().is_some_and(|values| values.iter().any(|&value| is_missing(value)))
+            || !value.node.is_constant();
+        let fresh = match name.filter(|_| has_gaps) {
+            Some(name) => self.impute(name, &names, last_read, span)?,
+            None => Indices::default(),
+        };
+        if !fresh.is_empty() {
+            value = self.array(expr)?;
+        }
+        let distribution = match self.value(law)? {
+            Value::Near(simulated, tolerance) => {
+                return self.observe_near((&value, expr.span), (&simulated, law.span), tolerance, span);
+            }
+            other => other.into_dist(law.span)?,
+        };
+        let axes = self.rows_observed((&value, expr.span), (&distribution, law))?;
+        let (dist, mut node) = (distribution.lifted(&self.frame, &axes), value.lifted(&self.frame));
+        if node.len() != dist.rows * dist.width() {
+            let (width, copies) = (dist.width(), size(&axes));
+            let elements = indices((0..dist.rows * width).map(|i| i / (width * copies) * width + i % width));
+            (node, names) = (node.gather(&elements), Names::new(names.base, vec![Axis::counting(elements.len())]));
+        }
+        if dist.rows == 0 {
+            return Ok(());
+        }
+        if (distribution.kind == Kind::Text) != (value.kind == Kind::Text) && fresh.len() < node.len() {
+            let [own, other] = if value.kind == Kind::Text { ["text", "numbers"] } else { ["numbers", "text"] };
+            let help = "text is observed with `Categorical` over `levels(...)`, `Choice`, or `OrderedLogistic(labels = ...)`; \
+                        or compare it, as in `observe answer == \"yes\" ~ Bernoulli(p)`";
+            return fail(
+                Diagnostic::error(format!("this observes {own}, but {} gives {other}", dist.name()))
+                    .at(expr.span, own)
+                    .at(law.span, other)
+                    .help(help),
+            );
+        }
+        if value.kind == Kind::Text {
+            self.model.observed_texts.push(span);
+        }
+        let site = Site { role: Role::Observed, density: Density::Draws { dist, value: node }, names, span };
+        self.check_observed(&site, value.kind, expr.span, law.span)?;
+        self.add_observed(site, &fresh)
+    }
+
+    /// Names each observed element after its place in its array, where it has one.
+    fn observed_names(&mut self, expr: &Expr, name: Option<&str>, value: &Array) -> Outcome<Names> {
+        let whole = name.and_then(|name| self.scopes[0].names.get(name).filter(|_| self.local_scope(name) == Some(0)));
+        let (Some(name), Some(Meaning::Value(Value::Array(whole)))) =
+            (name, whole.map(|binding| binding.meaning.clone()))
+        else {
+            let passes = (self.frame.len() > 1).then(|| Axis::counting(self.frame.len()));
+            return Ok(Names::new(self.text(expr.span), passes.into_iter().chain(value.axes.clone()).collect()));
+        };
+        if matches!(expr.kind, ExprKind::Name(_)) && self.frame.len() == 1 {
+            return Ok(Names::new(name, whole.axes));
+        }
+        let numbered = whole.with(Node::constant((0..whole.cell()).map(|at| at as f64).collect::<Vec<_>>()));
+        let found = self.locate(expr, &numbered)?.lifted(&self.frame);
+        let positions = found.values().map(|positions| positions.iter().map(|&at| at as u32).collect());
+        Ok(Names { base: name.into(), axes: if positions.is_some() { whole.axes } else { Vec::new() }, positions })
+    }
+
+    /// `expr`, with `numbered` in place of the name that it indexes.
+    fn locate(&mut self, expr: &Expr, numbered: &Array) -> Outcome<Array> {
+        let ExprKind::Index(base, indices) = &expr.kind else { return Ok(numbered.clone()) };
+        let array = self.locate(base, numbered)?;
+        let selectors = indices.iter().map(|index| self.selector(index)).collect::<Outcome<Vec<_>>>()?;
+        self.index(&array, selectors, base.span, expr.span)
+    }
+
+    /// Puts new unknowns in the observed gaps of the data array `name`.
+    fn impute(&mut self, name: &str, names: &Names, last_read: usize, span: Span) -> Outcome<Indices> {
+        let binding = self.find(name).filter(|binding| binding.is_data);
+        let Some(Meaning::Value(Value::Array(before))) = binding.map(|binding| binding.meaning.clone()) else {
+            return Ok(Indices::default());
+        };
+        let mut positions = names.positions.as_ref().map_or(indices(0..before.cell()).to_vec(), |own| own.to_vec());
+        positions.retain(|&at| {
+            let (node, at) = before.node.origin(at as usize);
+            node.value_at(at).is_some_and(is_missing)
+        });
+        positions.sort_unstable();
+        positions.dedup();
+        if positions.is_empty() {
+            return Ok(Indices::default());
+        }
+        // An earlier statement of the loop has read the gaps that earlier passes should have filled.
+        if self.vectorised_since.is_some_and(|since| last_read > since) {
+            return Err(Stop::Unroll);
+        }
+        let ids = self.model.ids.take(positions.len());
+        self.imputed.push(Imputed { name: name.into(), before, ids: ids.clone(), positions: positions.into(), span });
+        self.fill_gaps(Interval::ALL);
+        Ok(ids)
+    }
+
+    /// Binds the array of the latest imputation, with its unknowns known to lie in `range`.
+    fn fill_gaps(&mut self, range: Interval) {
+        let Some(Imputed { name, before, ids, positions, .. }) = self.imputed.last() else { return };
+        let unknowns = Node::unknown(ids, range);
+        let elements = (0..before.cell())
+            .map(|at| positions.binary_search(&(at as u32)).map_or((&before.node, at), |gap| (&unknowns, gap)));
+        let filled = Array { node: Node::pick(elements), ..before.clone() };
+        self.scopes[0].names.entry(name.clone()).and_modify(|binding| binding.meaning = Meaning::Value(filled.into()));
+    }
+
+    pub(super) fn forget_imputed(&mut self, count: usize) {
+        for imputed in self.imputed.split_off(count).into_iter().rev() {
+            self.scopes[0]
+                .names
+                .entry(imputed.name)
+                .and_modify(|binding| binding.meaning = Meaning::Value(imputed.before.into()));
+        }
+    }
+
+    pub(super) fn is_imputed(&self) -> impl Fn(u32) -> bool + use<> {
+        let ids: rustc_hash::FxHashSet<u32> =
+            self.imputed.iter().flat_map(|imputed| imputed.ids.iter().copied()).collect();
+        move |id| ids.contains(&id)
+    }
+
+    pub(super) fn report_imputed(&mut self) {
+        self.imputed.sort_by(|a, b| a.name.cmp(&b.name));
+        for group in self.imputed.chunk_by(|a, b| a.name == b.name) {
+            let Meaning::Value(Value::Array(filled)) = &self.scopes[0].names[&group[0].name].meaning else { continue };
+            let mut positions: Vec<u32> = group.iter().flat_map(|imputed| imputed.positions.iter().copied()).collect();
+            positions.sort_unstable();
+            let names = Names::new(&group[0].name, filled.axes.clone()).select(&positions);
+            let (node, is_text) = (filled.node.gather(&positions), filled.kind == Kind::Text);
+            self.model.outputs.push(Output { names, node, kind: OutputKind::Unknown, is_text, span: group[0].span });
+        }
+    }
+
+    /// The axes that count the observations.
+    fn rows_observed(
+        &self,
+        (value, span): (&Array, Span),
+        (distribution, law): (&Distribution, &Expr),
+    ) -> Outcome<Vec<Axis>> {
+        let Some(rows) = value.axes.strip_suffix(&distribution.event[..]) else {
+            let message = format!(
+                "one draw of {} is {}, but the observed value is {}",
+                distribution.dist.name(),
+                describe(&distribution.event),
+                describe(&value.axes)
+            );
+            return fail(error(message, span).at(law.span, ""));
+        };
+        // Pointing at the parameter lets the message suggest how to index it.
+        let culprit = match &law.kind {
+            ExprKind::Call(_, arguments) => {
+                arguments.iter().map(|argument| &argument.value).find(|argument| match &argument.kind {
+                    ExprKind::Name(name) => {
+                        self.scopes[0].names.get(name).is_some_and(|binding| match &binding.meaning {
+                            Meaning::Value(Value::Array(array)) => array.axes == distribution.axes,
+                            Meaning::Pieces(place) => {
+                                self.arrays[*place].whole.as_ref().is_some_and(|array| array.axes == distribution.axes)
+                            }
+                            _ => false,
+                        })
+                    }
+                    _ => false,
+                })
+            }
+            _ => None,
+        };
+        self.common_axes(&[(rows, span), (&distribution.axes, culprit.unwrap_or(law).span)])
+    }
+
+    fn check_observed(&self, site: &Site, kind: Kind, span: Span, law: Span) -> Outcome<()> {
+        let Some((dist, value)) = site.draws() else { return Ok(()) };
+        let (is_imputed, width) = (self.is_imputed(), dist.width());
+        let is_known = |at: usize| value.origin(at).0.is_constant();
+        if !value.is_constant()
+            && !(0..value.len()).all(|at| is_known(at) || value.unknown_at(at).is_some_and(&is_imputed))
+        {
+            let help = "to favour values of an unknown, write `factor logpdf(D, x)`";
+            return fail(
+                Diagnostic::error("the left side of `observe ... ~` must be data alone")
+                    .at(span, "this depends on an unknown")
+                    .help(help),
+            );
+        }
+        let [Some(known), _] =
+            site.partition(|row| value.is_constant() || (row * width..(row + 1) * width).all(is_known))
+        else {
+            return Ok(());
+        };
+        let Some((dist, (value, values))) =
+            known.draws().and_then(|(dist, value)| Some((dist, (value, value.values()?))))
+        else {
+            return Ok(());
+        };
+        if let Some(at) = values.iter().position(|&value| value.is_nan() && !is_missing(value)) {
+            let message = format!("{} is not a number (NaN)", self.data.describe(&known.names, at));
+            return fail(
+                error(message, span)
+                    .help("look for the logarithm or the square root of a negative number, or for 0 / 0"),
+            );
+        }
+        self.check_defined(values, "this observation", span)?;
+        let law_facts = dist.law.as_univariate();
+        let support =
+            if law_facts.is_some_and(|law| law.is_periodic) { Support::whole_line() } else { dist.support().widest() };
+        let mut possible = support.contains(value, width);
+        if law_facts.is_some_and(|law| law.excludes_lower) {
+            possible = possible.and(value.exceeds(0.0));
+        }
+        let Some(row) = possible.values().and_then(|flags| flags.iter().position(|&flag| flag != 1.0)) else {
+            return Ok(());
+        };
+        let show = |&value: &f64| {
+            if kind == Kind::Text { format!("\"{}\"", self.model.texts[value as usize]) } else { show_number(value) }
+        };
+        let shown = values[row * width..][..width].iter().take(9).map(show).collect::<Vec<_>>().join(", ");
+        let place = self.data.describe(&known.names, row * width);
+        let message = match width {
+            1 if place == format!("`{shown}`") => format!("{} cannot produce {shown}", dist.name()),
+            1 => format!("{place} is {shown}, which {} cannot produce", dist.name()),
+            _ => format!("the observation that starts at {place} is [{shown}], which {} cannot produce", dist.name()),
+        };
+        let gives = if kind == Kind::Text { "its own labels".into() } else { words(&support, dist, row) };
+        fail(
+            Diagnostic::error(message)
+                .at(span, "observed here")
+                .at(law, format!("this gives only {gives}"))
+                .help("correct the data, or choose a distribution that allows it"),
+        )
+    }
+
+    /// Rows that are wholly new gaps become a prior, and the others stay an observation.
+    fn add_observed(&mut self, site: Site, fresh: &[u32]) -> Outcome<()> {
+        let Some((dist, _)) = site.draws().filter(|_| !fresh.is_empty()) else {
+            self.model.sites.push(site);
+            return Ok(());
+        };
+        let (support, width, mut ranged) = (dist.support(), dist.width(), Substitution::default());
+        self.fill_gaps(support.range());
+        ranged.insert(fresh, Node::unknown(fresh, support.range()));
+        let site = site.substitute(&mut ranged);
+        let Some((_, value)) = site.draws() else { return Ok(()) };
+        let mut unclaimed: rustc_hash::FxHashSet<u32> = fresh.iter().copied().collect();
+        let mut claim = |row: usize| {
+            let ids: Vec<u32> = (row * width..(row + 1) * width)
+                .filter_map(|at| value.unknown_at(at))
+                .filter(|id| unclaimed.contains(id))
+                .collect();
+            ids.len() == width && ids.iter().all(|id| unclaimed.remove(id))
+        };
+        let is_gap: Vec<bool> = (0..site.rows()).map(&mut claim).collect();
+        let [gaps, seen] = site.partition(|row| is_gap[row]);
+        if let Some(gaps) = gaps {
+            let ids = gaps.draws().map(|(_, value)| (0..value.len()).filter_map(|at| value.unknown_at(at)).collect());
+            self.model.sites.push(Site { role: Role::Prior(ids.unwrap_or_default()), ..gaps });
+        }
+        let ids: Indices = fresh.iter().copied().filter(|id| unclaimed.contains(id)).collect();
+        if !ids.is_empty() {
+            if !matches!(support, Support::Real(_)) {
+                return fail(
+                    error("part of one observed vector is missing, and this distribution cannot fill it", site.span)
+                        .help("leave that row out with a mask"),
+                );
+            }
+            let dist = built::flat(support.bounds()).spread(ids.len());
+            let density = Density::Draws { dist, value: Node::unknown(&ids, support.range()) };
+            self.model.sites.push(Site {
+                role: Role::Gap(ids),
+                density,
+                names: Names::new(&site.names.base, Vec::new()),
+                span: site.span,
+            });
+        }
+        self.model.sites.extend(seen);
+        Ok(())
+    }
+
+    fn observe_near(
+        &mut self,
+        value: (&Array, Span),
+        simulated: (&Array, Span),
+        tolerance: Option<f64>,
+        span: Span,
+    ) -> Outcome<()> {
+        self.check_defined(value.0.known("the left side of `observe`", value.1)?, "this observation", value.1)?;
+        if value.0.axes != simulated.0.axes {
+            return fail(self.mismatch((&value.0.axes, value.1), (&simulated.0.axes, simulated.1)));
+        }
+        if self.frame.len() > 1 {
+            return Err(Stop::Unroll);
+        }
+        let density = Density::Near { observed: value.0.node.clone(), simulated: simulated.0.node.clone(), tolerance };
+        self.model.sites.push(Site {
+            role: Role::Observed,
+            density,
+            names: Names::new(self.text(value.1), value.0.axes.clone()),
+            span,
+        });
+        Ok(())
+    }
+}
+
+fn words(support: &Support, dist: &Dist, row: usize) -> String {
+    let noun = match support {
+        Support::Integer(_) => "whole numbers",
+        Support::Real(_) | Support::Mixed(_) => "finite numbers",
+        Support::Values(values) if values.len() <= 9 => {
+            return values.iter().map(|&value| show_number(value)).collect::<Vec<_>>().join(", ");
+        }
+        Support::Values(_) => "its listed values",
+        Support::Ordered(_) => return "increasing vectors".into(),
+        Support::Simplex => return "shares that sum to 1".into(),
+        Support::ZeroSum => return "vectors that sum to 0".into(),
+        Support::Counts(_) => return "counts that sum to `n`".into(),
+        Support::Correlation => return "correlation matrices".into(),
+        Support::Covariance => return "symmetric, positive definite matrices".into(),
+    };
+    match support.bounds().map(|bound| bound.value_at(row).filter(|end| end.is_finite()).map(show_number)) {
+        _ if dist.law.as_univariate().is_some_and(|law| law.excludes_lower) => "numbers above 0".into(),
+        [Some(low), Some(high)] => format!("{noun} from {low} to {high}"),
+        [Some(low), None] => format!("{noun} from {low} up"),
+        [None, Some(high)] => format!("{noun} up to {high}"),
+        [None, None] => noun.into(),
+    }
+}

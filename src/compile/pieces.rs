@@ -1,0 +1,159 @@
+//! An array that is defined piece by piece. Its axes are whatever indices the pieces have used.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::value::{Array, Hint, Outcome, Stop, size};
+use super::{Compiler, Frame, fail};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::Node;
+use crate::model::{Axis, show_number};
+use crate::ops::Indices;
+
+/// The bits of an element's indices.
+pub type Key = Vec<u64>;
+
+pub fn key_of(indices: impl IntoIterator<Item = f64>) -> Key {
+    indices.into_iter().map(|index| (index + 0.0).to_bits()).collect()
+}
+
+pub struct Piece {
+    pub keys: Vec<Key>,
+    /// A cell for each key.
+    pub value: Node,
+    pub is_simplex: bool,
+    pub span: Span,
+}
+
+pub struct Pieces {
+    pub name: String,
+    /// The place of the scope that holds it.
+    pub owner: usize,
+    /// Whether each index is text.
+    pub text_indices: Vec<bool>,
+    pub cell: Vec<Axis>,
+    pub kind: Kind,
+    pub is_drawn: bool,
+    pub is_query: bool,
+    pub pieces: Vec<Piece>,
+    pub places: FxHashMap<Key, (usize, usize)>,
+    /// Elements read before the pass that defines them, each with the unknowns that stand in for it.
+    pub awaited: FxHashMap<Key, (Indices, Span)>,
+    /// The only index that it has so far, if that looks like a size.
+    pub lone_index: Option<Span>,
+    /// For each index, the values seen, and their axis if it is up to date.
+    pub seen: Vec<(FxHashSet<u64>, Option<Axis>)>,
+    pub whole: Option<Array>,
+}
+
+impl Pieces {
+    /// Returns the key and the earlier piece, if an element is already defined.
+    pub fn add(&mut self, piece: Piece) -> Result<(), (Key, Span)> {
+        self.whole = None;
+        self.pieces.push(piece);
+        let place = self.pieces.len() - 1;
+        for (row, key) in self.pieces[place].keys.iter().enumerate() {
+            if let Some(&(earlier, _)) = self.places.get(key) {
+                return Err((key.clone(), self.pieces[earlier].span));
+            }
+            self.places.insert(key.clone(), (place, row));
+            for ((seen, axis), &index) in self.seen.iter_mut().zip(key) {
+                if seen.insert(index) {
+                    *axis = None;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn truncate(&mut self, count: usize) {
+        if count < self.pieces.len() {
+            self.pieces.truncate(count);
+            self.places.retain(|_, (piece, _)| *piece < count);
+            self.whole = None;
+            for (which, seen) in self.seen.iter_mut().enumerate() {
+                *seen = (self.places.keys().map(|key| key[which]).collect(), None);
+            }
+        }
+    }
+
+    pub fn axis(&mut self, which: usize, texts: &[String]) -> Axis {
+        let (seen, axis) = &mut self.seen[which];
+        let texts = Some(texts).filter(|_| self.text_indices[which]);
+        axis.get_or_insert_with(|| Axis::over(seen.iter().map(|&bits| f64::from_bits(bits)), texts)).clone()
+    }
+
+    pub fn element_name(&self, key: &Key, texts: &[String]) -> String {
+        let labels = key.iter().zip(&self.text_indices).map(|(&bits, &is_text)| match f64::from_bits(bits) {
+            id if is_text => format!("\"{}\"", texts[id as usize]),
+            number => show_number(number),
+        });
+        format!("{}[{}]", self.name, labels.collect::<Vec<_>>().join(", "))
+    }
+
+    pub fn cell_of(&self, key: &Key) -> Option<impl Iterator<Item = (&Node, usize)> + use<'_>> {
+        let (&(piece, row), width) = (self.places.get(key)?, size(&self.cell));
+        Some((row * width..(row + 1) * width).map(move |at| (&self.pieces[piece].value, at)))
+    }
+
+    pub fn hint(&self) -> Hint {
+        let is_simplex = self.pieces.first().is_some_and(|first| first.is_simplex)
+            && self.pieces.iter().all(|piece| piece.is_simplex);
+        if is_simplex && self.awaited.is_empty() { Hint::Simplex } else { Hint::None }
+    }
+}
+
+impl Compiler<'_> {
+    /// Whether a loop that is being compiled at once has yet to define some of the array.
+    pub(super) fn is_open(&self, array: usize) -> bool {
+        let array = &self.arrays[array];
+        self.scopes[array.owner].open.as_ref().is_some_and(|names| names.contains(&array.name))
+    }
+
+    /// The array as it stands, which must have no holes.
+    pub(super) fn whole(&mut self, place: usize, span: Span) -> Outcome<Array> {
+        if self.is_open(place) {
+            return Err(Stop::Unroll);
+        }
+        if let Some(whole) = &self.arrays[place].whole {
+            return Ok(whole.clone());
+        }
+        let array = &mut self.arrays[place];
+        let axes: Vec<Axis> = (0..array.seen.len()).map(|which| array.axis(which, &self.model.texts)).collect();
+        let array = &self.arrays[place];
+        if let Some(index) = array.lone_index.filter(|_| array.places.len() == 1) {
+            let (name, size) = (&array.name, self.text(index));
+            return fail(
+                Diagnostic::error(format!(
+                    "`{name}[{size}]` is just one element, and the rest of `{name}` is never defined"
+                ))
+                .at(index, "an index, not a size")
+                .help(format!("for all of them, write `{name}[1:{size}]`")),
+            );
+        }
+        let mut elements = Vec::new();
+        for position in 0..size(&axes) {
+            let key = key_of(
+                (0..axes.len()).map(|which| axes[which].key(position / size(&axes[which + 1..]) % axes[which].len())),
+            );
+            elements.extend(array.cell_of(&key).ok_or_else(|| self.never_defined(place, &key, span))?);
+        }
+        let whole = Array::new(Node::pick(elements), [axes, array.cell.clone()].concat(), &Frame::root());
+        let whole = Array { hint: array.hint(), ..whole.of_kind(array.kind) };
+        self.arrays[place].whole = Some(whole.clone());
+        Ok(whole)
+    }
+
+    pub(super) fn never_defined(&self, place: usize, key: &Key, span: Span) -> Stop {
+        let array = &self.arrays[place];
+        let error = Diagnostic::error(format!("`{}` is not defined", array.element_name(key, &self.model.texts)))
+            .at(span, "needed here");
+        let help = match key.contains(&0f64.to_bits()) {
+            true => "indices start at 1, unless an array is defined from 0",
+            false => "define every element before it is used; a recurrence needs its first elements on a line above",
+        };
+        Stop::Error(Box::new(
+            array.pieces.first().into_iter().fold(error, |error, first| error.at(first.span, "")).help(help),
+        ))
+    }
+}

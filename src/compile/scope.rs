@@ -1,0 +1,141 @@
+//! Names and what they stand for.
+
+use rustc_hash::FxHashMap;
+
+use super::value::{Array, Outcome, Stop, Value};
+use super::{Compiler, fail};
+use crate::diagnostic::{Diagnostic, Span, nearest};
+
+pub struct Scope {
+    pub names: FxHashMap<String, Binding>,
+    /// The model or a function call, rather than a loop or a pass. It holds the arrays defined piece by piece.
+    is_owner: bool,
+    /// The arrays that a loop being compiled at once is defining.
+    pub open: Option<Vec<String>>,
+    /// How many calls of the function are being compiled at once.
+    pub passes: usize,
+}
+
+#[derive(Clone)]
+pub struct Binding {
+    pub meaning: Meaning,
+    pub span: Span,
+    /// How many names its scope had before it.
+    pub rank: usize,
+    pub is_data: bool,
+    /// The step at which it was last read.
+    pub last_read: usize,
+}
+
+#[derive(Clone)]
+pub enum Meaning {
+    Value(Value),
+    /// A place in the compiler's list of arrays.
+    Pieces(usize),
+    /// The name of a `P(...)` query.
+    Probability,
+    /// Its statement had an error.
+    Broken,
+}
+
+impl Scope {
+    pub fn owner() -> Scope {
+        Scope { names: FxHashMap::default(), is_owner: true, open: None, passes: 1 }
+    }
+
+    pub fn block() -> Scope {
+        Scope { is_owner: false, ..Scope::owner() }
+    }
+
+    pub fn bind(&mut self, name: &str, meaning: Meaning, span: Span) -> &mut Binding {
+        let binding = Binding { meaning, span, rank: self.names.len(), is_data: false, last_read: 0 };
+        self.names.entry(name.to_owned()).insert_entry(binding).into_mut()
+    }
+}
+
+impl Compiler<'_> {
+    /// The place of the scope of the current function call, or of the model.
+    pub(super) fn owner(&self) -> usize {
+        self.scopes.iter().rposition(|scope| scope.is_owner).unwrap_or(0)
+    }
+
+    /// The scope of the current function or model that defines `name`.
+    pub(super) fn local_scope(&self, name: &str) -> Option<usize> {
+        (self.owner()..self.scopes.len()).rev().find(|&place| self.scopes[place].names.contains_key(name))
+    }
+
+    pub(super) fn find(&mut self, name: &str) -> Option<&mut Binding> {
+        let visible = self.calls.last().map_or(usize::MAX, |&function| self.functions[function].1);
+        match self.local_scope(name) {
+            Some(place) => self.scopes[place].names.get_mut(name),
+            None => self.scopes[0].names.get_mut(name).filter(|binding| binding.rank < visible),
+        }
+    }
+
+    pub(super) fn bind(&mut self, name: &str, meaning: Meaning, span: Span) {
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.bind(name, meaning, span);
+        }
+    }
+
+    pub(super) fn check_new(&self, name: &str, span: Span) -> Outcome<()> {
+        let Some(earlier) = self.local_scope(name).map(|place| &self.scopes[place].names[name]) else { return Ok(()) };
+        if matches!(earlier.meaning, Meaning::Broken) {
+            return Err(Stop::Reported);
+        }
+        let help = match self.loop_depth {
+            0 => "every name is defined once; give this one a name of its own",
+            _ => {
+                "a loop cannot update a name; use `sum(... for i in ...)`, or an array such as `total[i] = total[i-1] + ...`"
+            }
+        };
+        fail(
+            Diagnostic::error(format!("`{name}` is already defined"))
+                .at(span, "defined again here")
+                .at(earlier.span, "first defined here")
+                .help(help),
+        )
+    }
+
+    pub(super) fn read(&mut self, name: &str, span: Span) -> Outcome<Value> {
+        let steps = self.steps;
+        let Some(binding) = self.find(name) else {
+            return if name == "pi" {
+                Ok(Array::scalar(std::f64::consts::PI).into())
+            } else {
+                fail(self.undefined(name, span))
+            };
+        };
+        binding.last_read = steps;
+        match binding.meaning.clone() {
+            Meaning::Value(value) => Ok(value),
+            Meaning::Pieces(array) => Ok(self.whole(array, span)?.into()),
+            Meaning::Broken => Err(Stop::Reported),
+            Meaning::Probability => fail(
+                super::error(format!("`{name}` is a posterior probability, which the model itself cannot use"), span)
+                    .help("use the condition inside `P(...)` instead"),
+            ),
+        }
+    }
+
+    fn undefined(&self, name: &str, span: Span) -> Diagnostic {
+        let error = Diagnostic::error(format!("`{name}` is not defined")).at(span, "not defined at this point");
+        if let Some(&place) = self.defined_at.get(name) {
+            return error.at(place, "defined here").help(match place.start > span.start {
+                true => "a model is read top to bottom: define a name before it is used",
+                false if self.text(place).len() < span.start - place.start && self.loop_depth + self.calls.len() > 0 => {
+                    "an array's first elements must be defined before a recurrence reads them"
+                }
+                false => "a definition cannot read itself, and one inside a loop, a function or an `if` not taken is not seen outside it",
+            });
+        }
+        let known = self.scopes.iter().flat_map(|scope| scope.names.keys()).map(String::as_str);
+        match (super::spelling::constant(name), nearest(name, known)) {
+            (Some(ours), _) | (_, Some(ours)) => error.help(format!("did you mean `{ours}`?")),
+            _ if self.is_callable(name) => error.help(format!("`{name}` takes arguments, as in `{name}(...)`")),
+            _ => error.help(format!(
+                "declare it with `data {name}`, give it a prior with `{name} ~ ...`, or define it with `{name} = ...`"
+            )),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Compiles statements, and gathers what the model reports.
+
+use super::scope::Meaning;
+use super::value::{Outcome, Stop, Value};
+use super::{Compiler, Frame, error, fail, usage};
+use crate::data::Kind;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{Node, deep};
+use crate::model::{Axis, Density, Names, Output, OutputKind, Role, Site};
+use crate::syntax::ast::{Binder, Expr, ExprKind, Index, Statement, StatementKind};
+
+pub fn binders_in(indices: &[Index]) -> Vec<&Binder> {
+    indices.iter().filter_map(|index| if let Index::Bind(binder) = index { Some(binder) } else { None }).collect()
+}
+
+/// The condition of `P(condition)`.
+pub fn probability(expr: &Expr) -> Option<&Expr> {
+    match &expr.kind {
+        ExprKind::Call(name, arguments) if name.text == "P" && arguments.len() == 1 => Some(&arguments[0].value),
+        _ => None,
+    }
+}
+
+impl<'a> Compiler<'a> {
+    /// Returns the value of a `return`, if one was reached.
+    pub(super) fn block(&mut self, statements: &'a [Statement]) -> Outcome<Option<Value>> {
+        for statement in statements {
+            if let Some(value) = deep(|| self.statement(statement))? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn statement(&mut self, statement: &'a Statement) -> Outcome<Option<Value>> {
+        let span = statement.span;
+        self.check_place(statement)?;
+        match &statement.kind {
+            StatementKind::Data { inputs, file } => self.data(inputs, file.as_ref())?,
+            StatementKind::Define { target, value, reported } => self.define(target, value, *reported, span)?,
+            StatementKind::Draw { target, distribution } => self.draw(target, distribution, span)?,
+            StatementKind::Observe { value, distribution } => self.observe(value, distribution, span)?,
+            StatementKind::Condition(condition) => {
+                let holds = self.condition(condition)?.lifted(&self.frame);
+                self.note(super::lints::Concern::Condition, &holds, condition.span);
+                self.add_terms(Role::Observed, holds.select(0.0, f64::NEG_INFINITY), condition.span, span);
+            }
+            StatementKind::Factor { value, observed } => {
+                let terms = self.numbers(value)?.lifted(&self.frame);
+                self.add_terms(if *observed { Role::Observed } else { Role::Factor }, terms, value.span, span);
+            }
+            StatementKind::Query(value) => self.query(None, value)?,
+            StatementKind::Function(function) => self.declare(function)?,
+            StatementKind::For { binders, body } => {
+                let defines: Vec<&str> = usage::targets(body)
+                    .filter(|target| !target.indices.is_empty())
+                    .map(|target| &*target.name.text)
+                    .collect();
+                self.repeat(&binders.iter().collect::<Vec<_>>(), &defines, &|compiler| compiler.block(body).map(drop))?;
+            }
+            StatementKind::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise]),
+            StatementKind::Return(value) => return self.value(value).map(Some),
+            StatementKind::Expr(value) => {
+                let help = format!("to report it, write `query {}`", self.text(value.span));
+                return fail(error("this expression does nothing on its own", span).help(help));
+            }
+        }
+        Ok(None)
+    }
+
+    fn check_place(&self, statement: &Statement) -> Outcome<()> {
+        let (in_function, in_loop) = (!self.calls.is_empty(), self.loop_depth > 0);
+        let message = match &statement.kind {
+            StatementKind::Return(_) if !in_function => "`return` belongs in a function",
+            StatementKind::Return(_) if in_loop => "a function cannot return from inside a loop",
+            StatementKind::Data { .. } | StatementKind::Function(_) if in_function || in_loop => {
+                "`data` and `fn` belong at the top level, outside loops and functions"
+            }
+            _ => return Ok(()),
+        };
+        fail(error(message, statement.span))
+    }
+
+    fn branch(&mut self, test: &Expr, blocks: [&'a [Statement]; 2]) -> Outcome<Option<Value>> {
+        let condition = self.condition(test)?;
+        if !condition.node.is_constant() || !condition.axes.is_empty() {
+            let label = if condition.axes.is_empty() { "this depends on an unknown" } else { "this is an array" };
+            let help = "choose between values instead: `if c then a else b` takes unknowns and arrays";
+            return fail(
+                Diagnostic::error("an `if` block needs a single condition on data alone")
+                    .at(test.span, label)
+                    .help(help),
+            );
+        }
+        let passes = self.split_frame(&condition, test.span)?;
+        if let Some(untaken) = passes.iter().position(Vec::is_empty) {
+            return self.block(blocks[1 - untaken]);
+        }
+        // A plain name defined in a branch is seen after it, and so would need a value in every pass.
+        if blocks.iter().any(|block| usage::targets(block).any(|target| target.indices.is_empty()))
+            || !self.calls.is_empty()
+        {
+            return Err(Stop::Unroll);
+        }
+        for (passes, block) in passes.into_iter().zip(blocks) {
+            self.within(self.frame.child(passes.into()), |compiler| compiler.block(block))?;
+        }
+        Ok(None)
+    }
+
+    fn add_terms(&mut self, role: Role, terms: Node, value: Span, span: Span) {
+        let names = Names::new(self.text(value), vec![Axis::counting(terms.len())]);
+        self.model.sites.extend((!terms.is_empty()).then_some(Site {
+            role,
+            density: Density::Terms(terms),
+            names,
+            span,
+        }));
+    }
+
+    /// Reports a value under `name`, or under its own text.
+    pub(super) fn query(&mut self, name: Option<&str>, expr: &Expr) -> Outcome<()> {
+        if self.loop_depth > 0 {
+            let help = "give it an index, as in `query m[i] = ...`, or query the whole array after the loop";
+            return fail(error("a query inside a loop needs a name and an index", expr.span).help(help));
+        }
+        let (array, kind) = match probability(expr) {
+            Some(condition) => (self.condition(condition)?, OutputKind::Probability),
+            None => (self.array(expr)?, OutputKind::Query),
+        };
+        let text = self.text(expr.span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let is_atom = matches!(expr.kind, ExprKind::Name(_) | ExprKind::Call(..)) || array.axes.is_empty();
+        let base = match &expr.kind {
+            ExprKind::Name(own) => name.unwrap_or(own).to_owned(),
+            _ => name.map_or(if is_atom { text.clone() } else { format!("({text})") }, str::to_owned),
+        };
+        let (names, is_text) = (Names::new(base, array.axes.clone()), array.kind == Kind::Text);
+        self.model.outputs.push(Output { names, node: array.node.clone(), kind, is_text, span: expr.span });
+        if let Some(name) = name {
+            self.bind(
+                name,
+                if kind == OutputKind::Query { Meaning::Value(array.into()) } else { Meaning::Probability },
+                expr.span,
+            );
+        }
+        Ok(())
+    }
+
+    /// Makes ready for the next statement after an error, so that only independent errors follow.
+    pub(super) fn recover(&mut self, statement: &Statement) {
+        self.scopes.truncate(1);
+        self.scopes[0].open = None;
+        self.frame = Frame::root();
+        let statements = std::slice::from_ref(statement);
+        for name in usage::definitions(statements).into_keys() {
+            let is_sound =
+                self.scopes[0].names.get(name).is_some_and(|binding| matches!(binding.meaning, Meaning::Value(_)));
+            if !is_sound {
+                self.scopes[0].bind(name, Meaning::Broken, statement.span);
+            }
+        }
+    }
+
+    /// Adds the arrays that were defined in pieces to the outputs, and runs the checks that need the whole model.
+    pub(super) fn finish(&mut self, statements: &[Statement]) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for place in 0..self.arrays.len() {
+            let array = &self.arrays[place];
+            let Some(span) = array.pieces.first().map(|piece| piece.span).filter(|_| array.is_drawn || array.is_query)
+            else {
+                continue;
+            };
+            let (name, kind) =
+                (array.name.clone(), if array.is_drawn { OutputKind::Unknown } else { OutputKind::Query });
+            let holes =
+                array.seen.iter().map(|(seen, _)| seen.len() as f64).product::<f64>() > array.places.len() as f64;
+            match if holes {
+                Ok(self.defined_elements(place))
+            } else {
+                self.whole(place, span).map(|whole| (Names::new(name, whole.axes), whole.node))
+            } {
+                Ok((names, node)) => self.model.outputs.push(Output {
+                    names,
+                    node,
+                    kind,
+                    is_text: self.arrays[place].kind == Kind::Text,
+                    span,
+                }),
+                Err(stop) => errors.extend(stop.into_error(span)),
+            }
+        }
+        self.report_imputed();
+        self.model.outputs.sort_by_key(|output| output.span.start);
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.model
+            .outputs
+            .retain(|output| !output.node.is_empty() && seen.insert((output.names.base.clone(), output.node.id())));
+        errors.extend(self.lint(statements));
+        errors
+    }
+
+    /// The elements of an array with holes, such as a triangle.
+    fn defined_elements(&mut self, place: usize) -> (Names, Node) {
+        let array = &mut self.arrays[place];
+        let axes: Vec<Axis> = (0..array.seen.len()).map(|which| array.axis(which, &self.model.texts)).collect();
+        let position = |key: &[u64]| {
+            key.iter().zip(&axes).fold(0_usize, |sum, (&bits, axis)| {
+                sum.saturating_mul(axis.len()).saturating_add(axis.position(f64::from_bits(bits)).unwrap_or(0))
+            })
+        };
+        let mut keys: Vec<_> = array.places.keys().collect();
+        keys.sort_by_key(|key| position(key));
+        let width = super::value::size(&array.cell);
+        let positions = crate::graph::indices(
+            keys.iter().flat_map(|key| (0..width).map(|at| position(key).saturating_mul(width).saturating_add(at))),
+        );
+        let node = Node::pick(keys.iter().filter_map(|key| array.cell_of(key)).flatten());
+        (
+            Names { base: array.name.clone(), axes: [axes, array.cell.clone()].concat(), positions: Some(positions) },
+            node,
+        )
+    }
+}

@@ -1,0 +1,86 @@
+//! A compiled model: sites over a graph, and the quantities to report.
+
+mod liveness;
+mod names;
+mod prior;
+mod select;
+mod site;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+pub use liveness::Split;
+pub use names::{Axis, Labels, Names, show_number};
+pub use site::{Density, Role, Site};
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::Node;
+use crate::ops::Indices;
+
+#[derive(Debug, Clone, Default)]
+pub struct Model {
+    pub sites: Vec<Site>,
+    pub outputs: Vec<Output>,
+    pub ids: Ids,
+    /// Every text in the model. A text value is its position here.
+    pub texts: Vec<String>,
+    /// The observations whose values are text.
+    pub observed_texts: Vec<Span>,
+    pub warnings: Vec<Diagnostic>,
+    /// Counts the differential equations that ran past their step limit.
+    pub failed_solves: Arc<AtomicU64>,
+}
+
+/// Hands out the numbers of unknown elements.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Ids(u32);
+
+impl Ids {
+    pub fn take(&mut self, count: usize) -> Indices {
+        self.0 += count as u32;
+        (self.0 - count as u32..self.0).collect()
+    }
+
+    pub fn count(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Output {
+    pub names: Names,
+    pub node: Node,
+    pub kind: OutputKind,
+    pub is_text: bool,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OutputKind {
+    Unknown,
+    Query,
+    /// A query of the form `P(...)`.
+    Probability,
+}
+
+impl Model {
+    /// What the user calls an unknown element.
+    pub fn name_of(&self, id: u32) -> String {
+        let site = self.sites.iter().find(|site| site.ids().contains(&id));
+        let own = self.outputs.iter().filter(|output| site.is_some_and(|site| site.names.base == output.names.base));
+        let mut found = own.filter_map(|output| {
+            (0..output.node.len()).find(|&at| output.node.unknown_at(at) == Some(id)).map(|at| output.names.of(at))
+        });
+        found.next().or(site.map(|site| site.names.base.clone())).unwrap_or_default()
+    }
+
+    /// Why the model has no evidence, if it has none.
+    pub fn unnormalised(sites: &[Site]) -> Option<&Site> {
+        sites.iter().find(|site| match (&site.role, &site.density) {
+            (Role::Factor, _) => true,
+            (Role::Gap(_), _) => false,
+            (_, Density::Draws { dist, .. }) => !dist.is_normalised(),
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! Picks reported quantities by name.
+
+use super::{Model, Output};
+use crate::diagnostic::{Diagnostic, Result, nearest};
+
+/// Splits at the commas that are outside brackets.
+fn split(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let parts = list.split(move |c| {
+        depth += i32::from(matches!(c, '[' | '(')) - i32::from(matches!(c, ']' | ')'));
+        c == ',' && depth == 0
+    });
+    parts.map(str::trim).filter(|name| !name.is_empty())
+}
+
+impl Model {
+    /// The arrays and single elements in some comma-separated lists, or everything if there are none.
+    pub fn outputs_named(&self, lists: &[String]) -> Result<Vec<Output>> {
+        if lists.is_empty() {
+            return Ok(self.outputs.clone());
+        }
+        lists.iter().flat_map(|list| split(list)).map(|name| self.output_named(name)).collect()
+    }
+
+    fn output_named(&self, name: &str) -> Result<Output> {
+        let plain = |name: &str| name.replace([' ', '"', '`'], "");
+        if let Some(whole) = self.outputs.iter().find(|output| plain(&output.names.base) == plain(name)) {
+            return Ok(whole.clone());
+        }
+        let mut arrays = self.outputs.iter().filter(|output| plain(name).starts_with(&plain(&output.names.base)));
+        let element = arrays.find_map(|output| {
+            let at = (0..output.node.len()).find(|&at| plain(&output.names.of(at)) == plain(name))?;
+            Some(Output { names: output.names.select(&[at as u32]), node: output.node.slice(at, 1), ..output.clone() })
+        });
+        element.ok_or_else(|| {
+            let slip = nearest(name, self.outputs.iter().map(|output| output.names.base.as_str()));
+            let help = slip.map_or("unknowns and queries are reported; a definition needs a `query`".into(), |near| {
+                format!("did you mean `{near}`?")
+            });
+            Diagnostic::error(format!("the model reports nothing called `{name}`")).help(help)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Turns what an engine left into draws of the reported quantities.
+
+use rayon::prelude::*;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::graph::{Definition, Node, close};
+use crate::infer::Transition;
+use crate::math::rng_stream;
+use crate::tape::Tape;
+
+/// The most memory that draws may take.
+pub const MAX_DRAW_BYTES: f64 = 4e9;
+
+/// Recovery takes the streams of a seed from here, clear of those of the chains.
+const FIRST_STREAM: u64 = 1 << 32;
+
+#[derive(Debug, Clone, Default)]
+pub struct Chain {
+    /// The values of the first inputs, draw by draw.
+    pub positions: Vec<f64>,
+    /// The values of the other inputs, in every draw.
+    pub fixed: Vec<f64>,
+    pub transitions: Vec<Transition>,
+}
+
+/// What an engine produced, and how every unknown follows from it.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    pub inputs: Vec<u32>,
+    pub definitions: Vec<Definition>,
+    pub chains: Vec<Chain>,
+    /// In each chain.
+    pub draws: usize,
+    pub seed: u64,
+}
+
+/// Draws of some quantities, each a column.
+#[derive(Debug, Clone, Default)]
+pub struct Draws {
+    /// For each chain, the columns one after another.
+    chains: Vec<Vec<f64>>,
+    pub draws: usize,
+}
+
+impl Sample {
+    pub fn check_memory(chains: usize, draws: usize, columns: usize) -> Result<()> {
+        let bytes = 8.0 * chains as f64 * draws as f64 * columns as f64;
+        if bytes <= MAX_DRAW_BYTES {
+            return Ok(());
+        }
+        let message = format!(
+            "{chains} chains of {draws} draws of {columns} numbers would take {:.1} GB of memory, and the limit is {} GB",
+            bytes / 1e9,
+            MAX_DRAW_BYTES / 1e9
+        );
+        Err(Diagnostic::error(message).help("report fewer quantities with `--only`, or ask for fewer `--draws`"))
+    }
+
+    /// A tape from the inputs to `node`. It makes every random draw, so that any two nodes see the same ones.
+    pub fn tape(&self, node: &Node) -> Result<Tape> {
+        let mut solved =
+            close(&self.definitions).map_err(|_| Diagnostic::error("the unknowns depend on each other in a circle"))?;
+        let mut outputs: Vec<Node> = self
+            .definitions
+            .iter()
+            .filter_map(|own| solved.get(*own.ids.last()?).map(|(node, _)| node.clone()))
+            .collect();
+        outputs.push(solved.apply(node));
+        Ok(Tape::forward_only(&self.inputs, &outputs).keeping_last_output())
+    }
+
+    pub fn draws_of(&self, node: &Node) -> Result<Draws> {
+        Sample::check_memory(self.chains.len(), self.draws, node.len())?;
+        if node.is_empty() {
+            return Ok(Draws::default());
+        }
+        let tape = self.tape(node)?;
+        let chains = self.chains.par_iter().enumerate().map(|(number, chain)| {
+            let (mut memory, mut rng) = (tape.memory(), rng_stream(self.seed, FIRST_STREAM + number as u64));
+            let (dim, mut columns) = (self.inputs.len() - chain.fixed.len(), vec![0.0; self.draws * node.len()]);
+            memory[dim..self.inputs.len()].copy_from_slice(&chain.fixed);
+            // A few draws at a time, so that each column is written a cache line at a time.
+            let mut block = Vec::new();
+            for first in (0..self.draws).step_by(8) {
+                let count = (self.draws - first).min(8);
+                block.clear();
+                for draw in first..first + count {
+                    memory[..dim].copy_from_slice(&chain.positions[draw * dim..][..dim]);
+                    tape.forward(&mut memory, &mut rng);
+                    block.extend_from_slice(tape.output(&memory, 0));
+                }
+                for (column, values) in columns.chunks_exact_mut(self.draws).enumerate() {
+                    values[first..first + count]
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(draw, value)| *value = block[draw * node.len() + column]);
+                }
+            }
+            columns
+        });
+        Ok(Draws { chains: chains.collect(), draws: self.draws })
+    }
+}
+
+impl Draws {
+    pub fn chains(&self) -> usize {
+        self.chains.len()
+    }
+
+    /// One quantity, chain after chain.
+    pub fn column(&self, column: usize) -> Vec<f64> {
+        self.chains.iter().flat_map(|chain| &chain[column * self.draws..][..self.draws]).copied().collect()
+    }
+
+    pub fn get(&self, chain: usize, draw: usize, column: usize) -> f64 {
+        self.chains[chain][column * self.draws + draw]
+    }
+}

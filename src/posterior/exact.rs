@@ -1,0 +1,255 @@
+//! Finds the exact marginal of each element of a node, where the conditionals of a plan give one.
+
+use rustc_hash::FxHashMap;
+
+use super::Marginal;
+use super::finite::Finite;
+use super::normal::Normals;
+use crate::dist::{BETA, BETA_BINOMIAL, Dist, INVERSE_GAMMA, NEGATIVE_BINOMIAL, NORMAL, Param, Support};
+use crate::graph::{Analysis, Form, Node, Op, Statistic, matrix};
+use crate::model::{Model, Site};
+use crate::ops::Map;
+use crate::reduce::{Conditional, Plan};
+
+pub struct Exact {
+    /// The marginals of single unknowns.
+    known: FxHashMap<u32, Marginal>,
+    /// The mean and variance of unknowns whose quantiles have no closed form.
+    moments: FxHashMap<u32, [f64; 2]>,
+    finite: Finite,
+    normals: Normals,
+}
+
+/// The parameters of each row, where they are all constants.
+fn constant_rows(params: &[Param], rows: usize) -> Vec<Option<Vec<f64>>> {
+    let value = |param: &Param, at: usize| Some(param.node.origin(at)).and_then(|(node, at)| node.value_at(at));
+    (0..rows)
+        .map(|row| params.iter().flat_map(|param| param.positions(row).map(|at| value(param, at))).collect())
+        .collect()
+}
+
+impl Exact {
+    pub fn new(model: &Model, plan: &Plan) -> Exact {
+        let (finite, normals) = (Finite::new(model, plan), Normals::new(model, plan));
+        let mut exact = Exact { known: finite.marginals().collect(), moments: FxHashMap::default(), finite, normals };
+        for conditional in &plan.conditionals {
+            match conditional {
+                Conditional::Draws(site) => exact.add(site),
+                Conditional::Given(definition, marginals) => {
+                    exact.known.extend(
+                        definition
+                            .ids
+                            .iter()
+                            .zip(marginals)
+                            .map(|(&id, (law, params))| (id, Marginal::named(law, params.clone()))),
+                    );
+                }
+                Conditional::Gaussian(_) | Conditional::Discrete(_) => {}
+            }
+        }
+        for site in &plan.dropped {
+            if !site.ids().iter().all(|id| exact.known.contains_key(id)) {
+                exact.add(site);
+                exact.add_predictive(site);
+            }
+        }
+        exact
+    }
+
+    /// Adds the draws of a site whose parameters are constant, or depend on finite unknowns alone.
+    fn add(&mut self, site: &Site) {
+        let Some(dist) = site.prior() else { return };
+        let rows = site.ids().chunks(dist.width()).zip(constant_rows(&dist.params, dist.rows));
+        for (row, (ids, params)) in rows.enumerate() {
+            match (dist.law.as_univariate(), dist.name(), params) {
+                (Some(law), _, Some(params)) => drop(self.known.insert(ids[0], Marginal::named(law, params))),
+                (Some(law), ..) => self
+                    .known
+                    .extend(self.finite.mixture(law, &dist.select(&[row as u32])).map(|marginal| (ids[0], marginal))),
+                (_, "Dirichlet", Some(alpha)) if alpha.len() > 1 => {
+                    let total: f64 = alpha.iter().sum();
+                    self.known.extend(
+                        ids.iter().zip(alpha).map(|(&id, own)| (id, Marginal::named(&BETA, vec![own, total - own]))),
+                    );
+                }
+                (_, "InverseWishart", Some(params)) => self.add_inverse_wishart(ids, params[0], &params[1..]),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_inverse_wishart(&mut self, ids: &[u32], df: f64, root: &[f64]) {
+        let n = ids.len().isqrt();
+        let (scale, k) = (matrix::gram(&Node::constant(root.to_vec()), n), df - n as f64);
+        let entry = |i: usize, j: usize| scale.value_at(i * n + j).unwrap_or(f64::NAN);
+        for (at, &id) in ids.iter().enumerate() {
+            let (i, j) = (at / n, at % n);
+            if i == j {
+                self.known.insert(id, Marginal::named(&INVERSE_GAMMA, vec![0.5 * (k + 1.0), 0.5 * entry(i, i)]));
+            } else if k > 1.0 {
+                let spread = (k + 1.0) * entry(i, j).powi(2) + (k - 1.0) * entry(i, i) * entry(j, j);
+                self.moments
+                    .insert(id, [entry(i, j) / (k - 1.0), spread / (k * (k - 1.0).powi(2) * (k - 3.0).max(0.0))]);
+            }
+        }
+    }
+
+    /// Adds the counts and choices that are predicted from a Beta, a Gamma or a Dirichlet.
+    fn add_predictive(&mut self, site: &Site) {
+        let Some(dist) = site.prior().filter(|dist| !dist.params.iter().all(|param| param.node.is_constant())) else {
+            return;
+        };
+        let found: Vec<Option<Marginal>> = match (dist.name(), dist.support()) {
+            ("Bernoulli", _) => self.each(dist, 0, |_, p| {
+                let mean = p.moments()[0];
+                Some(Marginal::of_event([mean.ln(), p.moved(1.0, -1.0).moments()[0].ln()]))
+            }),
+            ("Binomial", _) => self.each(dist, 1, |row, p| match (scaled(&p, "Beta")?, dist.param(0).value_at(row)?) {
+                ((0.0, 1.0, [a, b]), n) | ((1.0, -1.0, [b, a]), n) => {
+                    Some(Marginal::named(&BETA_BINOMIAL, vec![n, a, b]))
+                }
+                _ => None,
+            }),
+            ("Poisson", _) => self.each(dist, 0, |_, rate| match scaled(&rate, "Gamma")? {
+                (0.0, times, [shape, rate]) => Some(Marginal::named(
+                    &NEGATIVE_BINOMIAL,
+                    vec![shape, -(times / rate).ln_1p(), -(rate / times).ln_1p()],
+                )),
+                _ => None,
+            }),
+            ("Categorical" | "Choice", Support::Values(values)) => {
+                let log_p = dist.params[0].spread(dist.rows);
+                let Ok(terms) = Analysis::new([&log_p], &|_| true).of(&log_p, Form::IDENTITY) else { return };
+                let is_plain = terms.offset.uniform() == Some(0.0) && terms.coefficients.uniform() == Some(1.0);
+                let share = |at: usize| match terms.columns[terms.entries(at)] {
+                    [column] if is_plain && column.statistic == Statistic::Log => {
+                        Some(self.known.get(&column.id)?.moments()[0].ln())
+                    }
+                    _ => None,
+                };
+                let row = |row: usize| {
+                    values
+                        .iter()
+                        .enumerate()
+                        .map(|(k, &value)| Some((value, share(row * values.len() + k)?)))
+                        .collect::<Option<_>>()
+                };
+                (0..dist.rows).map(|at| row(at).map(Marginal::Finite)).collect()
+            }
+            _ => return,
+        };
+        self.known.extend(site.ids().iter().zip(found).filter_map(|(&id, marginal)| Some((id, marginal?))));
+    }
+
+    /// `predict` of the marginal of each row's parameter.
+    fn each(
+        &mut self,
+        dist: &Dist,
+        param: usize,
+        predict: impl Fn(usize, Marginal) -> Option<Marginal>,
+    ) -> Vec<Option<Marginal>> {
+        let marginals = self.of_linear(&dist.params[param].spread(dist.rows));
+        marginals.into_iter().enumerate().map(|(row, marginal)| predict(row, marginal?)).collect()
+    }
+
+    pub fn moments_of(&self, id: u32) -> Option<[f64; 2]> {
+        self.moments.get(&id).copied()
+    }
+
+    pub fn marginals(&mut self, node: &Node) -> Vec<Option<Marginal>> {
+        let mut found = vec![None; node.len()];
+        let mut sources: Vec<(&Node, Vec<Option<Marginal>>)> = Vec::new();
+        for (at, found) in found.iter_mut().enumerate() {
+            let (source, position) = node.origin(at);
+            *found = match source.op() {
+                Op::Constant(constant) => Some(Marginal::constant(constant.values[position])),
+                Op::Unknown(ids) if self.known.contains_key(&ids[position]) => self.known.get(&ids[position]).cloned(),
+                // A long recurrence has a source for every step, and hardly ever a closed form.
+                _ if sources.len() > 200 => None,
+                _ => {
+                    let place = sources.iter().position(|(own, _)| *own == source).unwrap_or_else(|| {
+                        sources.push((source, self.of_computed(source)));
+                        sources.len() - 1
+                    });
+                    sources[place].1[position].clone()
+                }
+            };
+        }
+        found
+    }
+
+    fn of_computed(&mut self, node: &Node) -> Vec<Option<Marginal>> {
+        if let Some(marginals) = self.finite.of(node) {
+            return marginals;
+        }
+        match (node.op(), node.args()) {
+            (Op::Map(map @ (Map::Less | Map::LessOrEqual)), [a, b]) => {
+                let event = |gap: Option<Marginal>| Some(Marginal::of_event(gap?.log_sides(*map == Map::LessOrEqual)));
+                self.of_gap(a, b).into_iter().map(event).collect()
+            }
+            (Op::Map(Map::Exp), [log]) => {
+                let exponentiate = |log: Option<Marginal>| {
+                    log?.as_named().filter(|own| own.law.name == NORMAL.name).map(|own| own.params.clone())
+                };
+                self.of_linear(log)
+                    .into_iter()
+                    .map(|log| Some(Marginal::named(&crate::dist::LOG_NORMAL, exponentiate(log)?)))
+                    .collect()
+            }
+            _ => self.of_linear(node),
+        }
+    }
+
+    /// The marginals of `b - a`.
+    fn of_gap(&mut self, a: &Node, b: &Node) -> Vec<Option<Marginal>> {
+        let len = a.len().max(b.len());
+        let (other, bound, sign) = match (a.is_constant(), b.is_constant()) {
+            (true, _) => (b, a, 1.0),
+            (_, true) => (a, b, -1.0),
+            _ => return self.of_linear(&(b - a)),
+        };
+        let marginals = self.marginals(&other.repeat(len)).into_iter().enumerate();
+        marginals
+            .map(|(at, marginal)| {
+                Some(marginal?.moved(-sign * bound.value_at(at).filter(|bound| bound.is_finite())?, sign))
+            })
+            .collect()
+    }
+
+    /// Linear functions of jointly Normal unknowns, or of one other.
+    fn of_linear(&mut self, node: &Node) -> Vec<Option<Marginal>> {
+        let mut found = self.normals.of(node, &self.known);
+        let Ok(terms) = Analysis::linear([node], &|id| self.known.contains_key(&id)).of(node, Form::IDENTITY) else {
+            return found;
+        };
+        let constant = |node: &Node, at: usize| {
+            Some(node.origin(at)).and_then(|(node, at)| node.value_at(at)).filter(|value| value.is_finite())
+        };
+        for (row, found) in
+            found.iter_mut().enumerate().filter(|(row, found)| found.is_none() && terms.entries(*row).len() == 1)
+        {
+            let entry = terms.entries(row).start;
+            let moved = constant(&terms.offset, row).zip(constant(&terms.coefficients, entry));
+            *found = moved.map(|(by, times)| {
+                if times == 0.0 {
+                    Marginal::constant(by)
+                } else {
+                    self.known[&terms.columns[entry].id].moved(by, times)
+                }
+            });
+        }
+        found
+    }
+}
+
+/// The shift, the factor and the two parameters of a marginal that is a moved member of `family`.
+fn scaled(marginal: &Marginal, family: &str) -> Option<(f64, f64, [f64; 2])> {
+    match marginal {
+        Marginal::Mixture { components, shift, factor }
+            if components.len() == 1 && components[0].law.name == family =>
+        {
+            Some((*shift, *factor, components[0].params[..].try_into().ok()?))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,123 @@
+//! Exact marginals of finite unknowns, of predictions from them, and of any function of them.
+//!
+//! A function is one more finite unknown, which is certain given the others.
+
+use super::{Component, Marginal};
+use crate::dist::{Dist, Univariate};
+use crate::graph::{Node, Reads};
+use crate::model::{Ids, Model, Site};
+use crate::ops::Interval;
+use crate::reduce::{Conditional, Plan, States, Table, enumerate};
+
+/// Past this many values a prediction is described by its family, or by draws.
+const MOST_STATES: usize = 1000;
+
+pub struct Finite {
+    /// The joint distribution of all that depend on no continuous unknown.
+    table: Option<Table>,
+    log_marginals: Vec<Vec<f64>>,
+    ids: Ids,
+}
+
+impl Finite {
+    pub fn new(model: &Model, plan: &Plan) -> Finite {
+        let (mut states, mut terms) = (States::default(), Vec::new());
+        for conditional in &plan.conditionals {
+            if let Conditional::Discrete(table) = conditional
+                && table.is_constant()
+            {
+                table.states.ids.iter().for_each(|&id| states.insert(id, table.states.of(id).unwrap_or_default()));
+                terms.extend_from_slice(&table.terms);
+            }
+        }
+        let mut extended = (states.clone(), terms.clone());
+        for site in plan.dropped.iter().filter(|site| site.is_discrete_prior()) {
+            let is_finite = |id: &u32| extended.0.of(*id).is_some() || site.ids().contains(id);
+            if let Some(own) = states_of(site).filter(|_| Reads::of(&site.input_nodes()).iter().all(is_finite)) {
+                site.ids().iter().zip(own).for_each(|(&id, own)| extended.0.insert(id, &own));
+                extended.1.push(site.log_density());
+            }
+        }
+        // A prediction whose parameters are undefined in some state would, as a term, rule that state out.
+        let log_mass = |table: &Table| table.log_mass().value_at(0).unwrap_or(f64::NAN);
+        let build = |(states, terms): (States, Vec<Node>)| {
+            Table::new(states, terms, false).ok().filter(|table| !table.states.ids.is_empty())
+        };
+        let (is_extended, plain) = (extended.1.len() > terms.len(), build((states, terms)));
+        let is_faithful = |table: &Table| (log_mass(table) - plain.as_ref().map_or(0.0, log_mass)).abs() < 1e-5;
+        let table = Some(extended).filter(|_| is_extended).and_then(build).filter(is_faithful).or(plain.clone());
+        Finite {
+            log_marginals: table.as_ref().and_then(Table::log_marginals).unwrap_or_default(),
+            table,
+            ids: model.ids,
+        }
+    }
+
+    pub fn marginals(&self) -> impl Iterator<Item = (u32, Marginal)> {
+        self.table.iter().flat_map(|table| {
+            table
+                .states
+                .ids
+                .iter()
+                .zip(&self.log_marginals)
+                .map(|(&id, log_p)| (id, outcomes(table.states.of(id).unwrap_or_default(), log_p)))
+        })
+    }
+
+    /// The marginal of each element, if the node reads finite unknowns alone and the work is modest.
+    pub fn of(&self, node: &Node) -> Option<Vec<Option<Marginal>>> {
+        let table =
+            self.table.as_ref().filter(|table| Reads::of([node]).iter().all(|&id| table.states.of(id).is_some()))?;
+        let listed = enumerate(node, &table.states).ok().filter(|listed| listed.values.len() <= 1_000_000)?;
+        let (values, mut states, own) =
+            (listed.values.values()?, table.states.clone(), self.ids.clone().take(node.len()));
+        for (&id, positions) in own.iter().zip(&listed.positions) {
+            let mut distinct: Vec<f64> = positions.iter().map(|&at| values[at as usize] + 0.0).collect();
+            distinct.sort_by(f64::total_cmp);
+            distinct.dedup();
+            states.insert(id, Some(&distinct).filter(|distinct| distinct.iter().all(|value| !value.is_nan()))?);
+        }
+        let is_own_value = Node::unknown(&own, Interval::ALL).equals(node).select(0.0, f64::NEG_INFINITY);
+        let joined = Table::new(states, [&table.terms[..], &[is_own_value]].concat(), false).ok()?;
+        let log_marginals = joined.log_marginals()?.split_off(table.states.ids.len());
+        Some(own.iter().zip(log_marginals).map(|(&id, log_p)| Some(outcomes(joined.states.of(id)?, &log_p))).collect())
+    }
+
+    /// The marginal of one draw whose parameters read a few finite unknowns and nothing else.
+    pub fn mixture(&self, law: &'static Univariate, dist: &Dist) -> Option<Marginal> {
+        let (table, params) = (self.table.as_ref()?, Node::concat(dist.params.iter().map(|param| param.node.clone())));
+        let scope = Reads::of([&params]);
+        let lists = scope.iter().map(|&id| table.states.of(id)).collect::<Option<Vec<_>>>()?;
+        // Numbers the joint states as `enumerate` does.
+        let state = scope.iter().zip(&lists).fold(Node::scalar(0.0), |state, (&id, list)| {
+            state * list.len() as f64 + crate::dist::Finite::position(list, &Node::unknown(&[id], Interval::ALL))
+        });
+        let log_weights: Vec<f64> = match scope[..] {
+            [only] => self.log_marginals[table.states.ids.iter().position(|&id| id == only)?].clone(),
+            _ => self.of(&state)?.pop()??.outcomes(0).into_iter().map(|(_, log_p)| log_p).collect(),
+        };
+        // Adding zero times the state makes every parameter vary over the whole scope.
+        let listed = enumerate(&(params + 0.0 * state), &table.states).ok()?;
+        let values =
+            listed.values.values().filter(|_| listed.positions.iter().all(|own| own.len() == log_weights.len()))?;
+        let component = |(state, log_weight): (usize, &f64)| Component {
+            weight: log_weight.exp(),
+            law,
+            params: listed.positions.iter().map(|own| values[own[state] as usize]).collect(),
+        };
+        let components: Vec<Component> =
+            log_weights.iter().enumerate().map(component).filter(|own| own.weight > 1e-18).collect();
+        let is_defined =
+            !components.is_empty() && components.iter().flat_map(|own| &own.params).all(|param| !param.is_nan());
+        is_defined.then_some(Marginal::Mixture { components, shift: 0.0, factor: 1.0 })
+    }
+}
+
+fn states_of(site: &Site) -> Option<Vec<Vec<f64>>> {
+    let support = site.prior().filter(|dist| dist.width() == 1)?.support();
+    (0..site.rows()).map(|row| support.states(row, MOST_STATES)).collect()
+}
+
+fn outcomes(values: &[f64], log_p: &[f64]) -> Marginal {
+    Marginal::Finite(values.iter().copied().zip(log_p.iter().copied()).collect())
+}

@@ -1,0 +1,218 @@
+//! The exact distribution of one number.
+
+use crate::dist::{Dist, NORMAL, STUDENT_T, Univariate};
+use crate::graph::Node;
+use crate::math::special::{Tail, log_sum_exp};
+use crate::stats::Summary;
+
+#[derive(Debug, Clone)]
+pub enum Marginal {
+    /// Values in increasing order, with their log probabilities. A constant has one.
+    Finite(Vec<(f64, f64)>),
+    /// Of `shift + factor * x`, where `x` is drawn from one of the components.
+    Mixture { components: Vec<Component>, shift: f64, factor: f64 },
+}
+
+#[derive(Debug, Clone)]
+pub struct Component {
+    pub weight: f64,
+    pub law: &'static Univariate,
+    pub params: Vec<f64>,
+}
+
+impl Component {
+    fn quantile(&self, p: f64) -> f64 {
+        let search = || self.law.at(&self.params).quantile(&p.into(), &f64::NAN.into())?.value_at(0);
+        self.law.quantile.map_or_else(|| search().unwrap_or(f64::NAN), |quantile| quantile(&self.params, p))
+    }
+}
+
+/// A distribution with a row for each component.
+fn rows(components: &[Component]) -> Dist {
+    let column = |which: usize| Node::constant(components.iter().map(|own| own.params[which]).collect::<Vec<_>>());
+    components[0].law.of(&(0..components[0].params.len()).map(column).collect::<Vec<_>>())
+}
+
+fn log_mix(components: &[Component], parts: Option<Node>) -> f64 {
+    let part = |row: usize| parts.as_ref().and_then(|parts| parts.value_at(row)).unwrap_or(f64::NAN);
+    log_sum_exp(&components.iter().enumerate().map(|(row, own)| own.weight.ln() + part(row)).collect::<Vec<_>>())
+}
+
+impl Marginal {
+    pub fn constant(value: f64) -> Marginal {
+        Marginal::Finite(vec![(value, 0.0)])
+    }
+
+    pub fn named(law: &'static Univariate, params: Vec<f64>) -> Marginal {
+        Marginal::Mixture { components: vec![Component { weight: 1.0, law, params }], shift: 0.0, factor: 1.0 }
+    }
+
+    /// 1 with the first of these log probabilities, and 0 with the second.
+    pub fn of_event([log_p, log_q]: [f64; 2]) -> Marginal {
+        Marginal::Finite(vec![(0.0, log_q), (1.0, log_p)])
+    }
+
+    /// The family and its parameters, if it is just that.
+    pub fn as_named(&self) -> Option<&Component> {
+        match self {
+            Marginal::Mixture { components, shift: 0.0, factor: 1.0 } if components.len() == 1 => components.first(),
+            _ => None,
+        }
+    }
+
+    /// The distribution of `by + times * x`, for `times` other than zero.
+    pub fn moved(&self, by: f64, times: f64) -> Marginal {
+        match self {
+            Marginal::Finite(outcomes) => {
+                let mut moved: Vec<(f64, f64)> =
+                    outcomes.iter().map(|&(value, log_p)| (by + times * value, log_p)).collect();
+                moved.sort_by(|a, b| a.0.total_cmp(&b.0));
+                Marginal::Finite(moved)
+            }
+            _ if let Some(Component { law, params, .. }) =
+                self.as_named().filter(|own| [NORMAL.name, STUDENT_T.name].contains(&own.law.name)) =>
+            {
+                Marginal::named(law, [&[by + times * params[0], times.abs() * params[1]], &params[2..]].concat())
+            }
+            Marginal::Mixture { components, shift, factor } => {
+                Marginal::Mixture { components: components.clone(), shift: by + times * shift, factor: times * factor }
+            }
+        }
+    }
+
+    pub fn is_defined(&self) -> bool {
+        match self {
+            Marginal::Finite(outcomes) => outcomes.iter().all(|(value, log_p)| !value.is_nan() && !log_p.is_nan()),
+            Marginal::Mixture { components, .. } => {
+                components.iter().flat_map(|own| &own.params).all(|param| !param.is_nan())
+            }
+        }
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        match self {
+            Marginal::Finite(_) => true,
+            Marginal::Mixture { components, .. } => components[0].law.is_discrete,
+        }
+    }
+
+    /// The mean and the variance.
+    pub fn moments(&self) -> [f64; 2] {
+        let (parts, shift, factor): (Vec<(f64, [f64; 2])>, _, _) = match self {
+            Marginal::Finite(outcomes) => (
+                outcomes
+                    .iter()
+                    .map(|&(value, log_p)| (log_p.exp(), [value, 0.0]))
+                    .filter(|part| part.0 > 0.0)
+                    .collect(),
+                0.0,
+                1.0,
+            ),
+            Marginal::Mixture { components, shift, factor } => {
+                (components.iter().map(|own| (own.weight, (own.law.moments)(&own.params))).collect(), *shift, *factor)
+            }
+        };
+        let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
+        let mean = parts.iter().map(|(weight, [mean, _])| weight * mean).sum::<f64>() / total;
+        let variance =
+            parts.iter().map(|(weight, [own, variance])| weight * (variance + (own - mean).powi(2))).sum::<f64>()
+                / total;
+        [shift + factor * mean, factor * factor * variance]
+    }
+
+    pub fn quantile(&self, p: f64) -> f64 {
+        let (components, shift, factor) = match self {
+            Marginal::Mixture { components, shift, factor } => (components, shift, factor),
+            Marginal::Finite(outcomes) => {
+                let mut below = 0.0;
+                let reached = outcomes.iter().find(|(_, log_p)| {
+                    below += log_p.exp();
+                    below >= p - 1e-12
+                });
+                return reached.or(outcomes.last()).map_or(f64::NAN, |(value, _)| *value);
+            }
+        };
+        let p = if *factor < 0.0 { 1.0 - p } else { p };
+        let each: Vec<f64> = components.iter().map(|own| own.quantile(p)).collect();
+        let (mut low, mut high) = (
+            each.iter().copied().fold(f64::INFINITY, f64::min),
+            each.iter().copied().fold(f64::NEG_INFINITY, f64::max),
+        );
+        let dist = (low < high).then(|| rows(components));
+        for dist in dist.iter().cycle().take(200) {
+            let middle = low.midpoint(high);
+            if high - low <= 1e-14 * middle.abs() {
+                break;
+            }
+            if log_mix(components, dist.log_tail(Tail::Lower, &middle.into())) >= p.ln() {
+                high = middle
+            } else {
+                low = middle
+            }
+        }
+        shift + factor * if self.is_discrete() { high.round() } else { high }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let ([mean, variance], [q05, q50, q95]) = (self.moments(), [0.05, 0.5, 0.95].map(|p| self.quantile(p)));
+        Summary {
+            mean,
+            sd: variance.sqrt(),
+            q05,
+            q50,
+            q95,
+            mcse_mean: None,
+            ess_bulk: None,
+            ess_tail: None,
+            r_hat: None,
+        }
+    }
+
+    /// The log density at `x`, or its log probability if the distribution is discrete.
+    pub fn log_density(&self, x: f64) -> f64 {
+        match self {
+            Marginal::Finite(outcomes) => {
+                outcomes.iter().find(|(value, _)| *value == x).map_or(f64::NEG_INFINITY, |(_, log_p)| *log_p)
+            }
+            Marginal::Mixture { components, shift, factor } => {
+                let own = Node::scalar((x - shift) / factor).repeat(components.len());
+                log_mix(components, Some(rows(components).spread(components.len()).log_density(&own)))
+                    - if self.is_discrete() { 0.0 } else { factor.abs().ln() }
+            }
+        }
+    }
+
+    /// The log probabilities that it is above zero and that it is not. With `or_zero`, zero counts as above.
+    pub fn log_sides(&self, or_zero: bool) -> [f64; 2] {
+        match self {
+            Marginal::Finite(outcomes) => [true, false].map(|side| {
+                let own = outcomes.iter().filter(|(value, _)| (*value > 0.0 || (or_zero && *value == 0.0)) == side);
+                log_sum_exp(&own.map(|(_, log_p)| *log_p).chain([f64::NEG_INFINITY]).collect::<Vec<_>>())
+            }),
+            Marginal::Mixture { components, shift, factor } => {
+                let (threshold, rises) = (-shift / factor, *factor > 0.0);
+                let cut = if self.is_discrete() && or_zero == rises { threshold.ceil() - 1.0 } else { threshold };
+                let tails = if rises { [Tail::Upper, Tail::Lower] } else { [Tail::Lower, Tail::Upper] };
+                tails.map(|tail| log_mix(components, rows(components).log_tail(tail, &cut.into())))
+            }
+        }
+    }
+
+    /// The values of a discrete distribution, unless its bulk has more than `most`.
+    pub fn outcomes(&self, most: usize) -> Vec<(f64, f64)> {
+        match self {
+            Marginal::Finite(outcomes) => outcomes.clone(),
+            Marginal::Mixture { factor, .. } if self.is_discrete() => {
+                let (low, high) = (self.quantile(1e-9), self.quantile(1.0 - 1e-9));
+                let count = Some(((high - low) / factor.abs()).round() as usize + 1)
+                    .filter(|&count| count <= most)
+                    .unwrap_or(0);
+                (0..count)
+                    .map(|step| low + step as f64 * factor.abs())
+                    .map(|value| (value, self.log_density(value)))
+                    .collect()
+            }
+            Marginal::Mixture { .. } => Vec::new(),
+        }
+    }
+}

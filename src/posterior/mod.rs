@@ -1,0 +1,73 @@
+//! What is known about each reported quantity: its exact marginal, or draws.
+
+mod draws;
+mod exact;
+mod finite;
+mod marginal;
+mod normal;
+
+pub use draws::{Chain, Draws, MAX_DRAW_BYTES, Sample};
+pub use exact::Exact;
+pub use marginal::{Component, Marginal};
+
+use crate::stats::Summary;
+
+/// One reported number.
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub name: String,
+    /// The array that it belongs to, or its own name.
+    pub base: String,
+    pub role: Role,
+    pub is_discrete: bool,
+    pub figures: Figures,
+    /// Present if its figures are closed-form values.
+    pub marginal: Option<Marginal>,
+    /// The probability of each value, for a discrete quantity with few of them.
+    pub outcomes: Vec<Outcome>,
+    /// Its column among the draws, if any were made of it.
+    pub column: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Unknown,
+    Query,
+    /// A `P(...)` query, whose mean is the probability.
+    Probability,
+}
+
+#[derive(Debug, Clone)]
+pub enum Figures {
+    Posterior(Summary),
+    /// Of `map` and `mle`.
+    Point {
+        estimate: f64,
+        se: Option<f64>,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub value: f64,
+    /// The text that the value stands for.
+    pub label: Option<String>,
+    pub log_p: f64,
+}
+
+impl Variable {
+    pub fn summary(&self) -> Option<&Summary> {
+        match &self.figures {
+            Figures::Posterior(summary) => Some(summary),
+            Figures::Point { .. } => None,
+        }
+    }
+
+    /// The logarithm of an exact `P(...)`.
+    pub fn log_p(&self) -> Option<f64> {
+        let is_exact = self.role == Role::Probability && self.marginal.is_some();
+        is_exact.then(|| {
+            self.outcomes.iter().find(|outcome| outcome.value == 1.0).map_or(f64::NEG_INFINITY, |outcome| outcome.log_p)
+        })
+    }
+}

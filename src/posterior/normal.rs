@@ -1,0 +1,139 @@
+//! Exact marginals of linear functions of jointly Normal unknowns, and of Normal predictions from them.
+//!
+//! A prediction is its mean plus a multiple of a new standard Normal. Where every spread is a multiple of one
+//! unknown with a conjugate posterior, the result is a Student t.
+
+use rustc_hash::FxHashMap;
+
+use super::Marginal;
+use crate::dist::{NORMAL, STUDENT_T};
+use crate::graph::{Analysis, Definition, Form, Node, Substitution, close, matrix};
+use crate::model::Model;
+use crate::ops::Interval;
+use crate::reduce::{Block, Conditional, Plan, Scale};
+
+/// Unknowns that are independent of those in any other group, given the scales.
+struct Group {
+    scale: Option<Scale>,
+    /// Absent for independent standard Normals.
+    solved: Option<Solved>,
+}
+
+struct Solved {
+    block: Block,
+    work: Vec<f64>,
+    means: Vec<f64>,
+    /// Computed when first needed.
+    variances: Vec<f64>,
+}
+
+pub struct Normals {
+    groups: Vec<Group>,
+    /// The group of each unknown, and its column there.
+    places: FxHashMap<u32, (usize, u32)>,
+    predictions: Substitution,
+}
+
+impl Normals {
+    pub fn new(model: &Model, plan: &Plan) -> Normals {
+        let (mut normals, mut ids) = (
+            Normals { groups: Vec::new(), places: FxHashMap::default(), predictions: Substitution::default() },
+            model.ids,
+        );
+        for conditional in &plan.conditionals {
+            let Conditional::Gaussian(block @ Block { factored: Some(factored), .. }) = conditional else { continue };
+            let (mut work, mut means) = (factored.0.clone(), vec![0.0; block.ids.len()]);
+            block.solver.solve(&mut work, None, &mut means);
+            normals.add(
+                &block.ids,
+                block.scale.clone(),
+                Some(Solved { block: block.clone(), work, means, variances: Vec::new() }),
+            );
+        }
+        let mut definitions = Vec::new();
+        for (site, dist) in plan.dropped.iter().filter_map(|site| Some((site, site.prior()?))) {
+            let (scale, spread) = match Scale::of(dist) {
+                Some((scale, multiples)) => (Some(scale), multiples),
+                None if ["Normal", "MvNormal"].contains(&dist.name()) && dist.param(1).is_constant() => {
+                    (None, dist.param(1).clone())
+                }
+                None => continue,
+            };
+            let (own, n) = (ids.take(site.ids().len()), dist.width());
+            let noise = Node::unknown(&own, Interval::ALL);
+            let noise = if dist.name() == "Normal" {
+                spread * noise
+            } else {
+                matrix::product(&spread, &noise, [n, n, 1], dist.rows)
+            };
+            definitions.push(Definition { ids: site.ids().into(), value: dist.params[0].spread(dist.rows) + noise });
+            normals.add(&own, scale, None);
+        }
+        normals.predictions = close(&definitions).unwrap_or_default();
+        normals
+    }
+
+    fn add(&mut self, ids: &[u32], scale: Option<Scale>, solved: Option<Solved>) {
+        self.places.extend(ids.iter().zip(0..).map(|(&id, column)| (id, (self.groups.len(), column))));
+        self.groups.push(Group { scale, solved });
+    }
+
+    pub fn of(&mut self, node: &Node, known: &FxHashMap<u32, Marginal>) -> Vec<Option<Marginal>> {
+        let node = self.predictions.apply(node);
+        let terms = Analysis::linear([&node], &|id| self.places.contains_key(&id)).of(&node, Form::IDENTITY);
+        let Ok(terms) = terms else { return vec![None; node.len()] };
+        let constant = |node: &Node, at: usize| Some(node.origin(at)).and_then(|(node, at)| node.value_at(at));
+        let mut of_row = |row: usize| {
+            let entry =
+                |entry: usize| Some((self.places[&terms.columns[entry].id], constant(&terms.coefficients, entry)?));
+            let entries = terms.entries(row).map(entry).collect::<Option<Vec<_>>>()?;
+            self.combine(entries, constant(&terms.offset, row)?, known)
+        };
+        (0..node.len()).map(&mut of_row).collect()
+    }
+
+    fn combine(
+        &mut self,
+        mut entries: Vec<((usize, u32), f64)>,
+        mut mean: f64,
+        known: &FxHashMap<u32, Marginal>,
+    ) -> Option<Marginal> {
+        entries.retain(|(_, coefficient)| *coefficient != 0.0);
+        entries.sort_by_key(|(place, _)| *place);
+        let Some(((first, _), _)) = entries.first() else { return Some(Marginal::constant(mean)) };
+        let (scale, mut variance) = (self.groups[*first].scale.clone(), 0.0);
+        for own in entries.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let group = Some(&mut self.groups[own[0].0.0]).filter(|group| group.scale == scale)?;
+            let (columns, coefficients): (Vec<u32>, Vec<f64>) =
+                own.iter().map(|&((_, column), coefficient)| (column, coefficient)).unzip();
+            let Some(Solved { block, work, means, variances }) = &mut group.solved else {
+                variance += coefficients.iter().map(|coefficient| coefficient * coefficient).sum::<f64>();
+                continue;
+            };
+            mean += columns
+                .iter()
+                .zip(&coefficients)
+                .map(|(&column, coefficient)| coefficient * means[column as usize])
+                .sum::<f64>();
+            if own.len() == 1 && variances.is_empty() {
+                variances.resize(means.len(), 0.0);
+                block.solver.variances(work, variances);
+            }
+            variance += match columns[..] {
+                [column] => coefficients[0].powi(2) * variances[column as usize],
+                _ => block.solver.variance_of(work, &columns, &coefficients),
+            };
+        }
+        if !(mean + variance).is_finite() {
+            return None;
+        }
+        let Some(scale) = scale else { return Some(Marginal::named(&NORMAL, vec![mean, variance.sqrt()])) };
+        let posterior = known.get(&scale.id)?.as_named()?;
+        let (("InverseGamma", 0.5) | ("Gamma", -0.5), &[shape, size]) =
+            ((posterior.law.name, scale.power), &posterior.params[..])
+        else {
+            return None;
+        };
+        Some(Marginal::named(&STUDENT_T, vec![mean, (variance * size / shape).sqrt(), 2.0 * shape]))
+    }
+}

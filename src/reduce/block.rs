@@ -1,0 +1,181 @@
+//! Jointly Normal unknowns `x`, whose log density is `-|A x + c|^2 / (2 s^2)`, handled by a sparse QR of `A`.
+
+use std::sync::Arc;
+
+use crate::dist::{Dist, standard_normals};
+use crate::graph::{Affine, Analysis, Definition, Form, Node, Statistic, unknowns_in};
+use crate::math::Rng;
+use crate::math::least_squares::LeastSquares;
+use crate::ops::{Indices, Interval, Item, Kernel, unique_key};
+
+/// A power of one unknown.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scale {
+    pub id: u32,
+    pub power: f64,
+}
+
+impl Scale {
+    /// The scale that every sd of a Normal is a fixed multiple of, and those multiples.
+    pub fn of(dist: &Dist) -> Option<(Scale, Node)> {
+        let sd = Some(dist.param(1)).filter(|_| dist.name() == "Normal")?;
+        let &[id] = &unknowns_in([sd])[..] else { return None };
+        let log = Analysis::new([sd], &|_| true).of(sd, Form::Log).ok()?;
+        let is_power = log.columns.len() == sd.len() && log.starts.windows(2).all(|ends| ends[1] == ends[0] + 1);
+        let is_power =
+            is_power && log.columns.iter().all(|column| column.statistic == Statistic::Log) && log.offset.is_constant();
+        Some((Scale { id, power: log.coefficients.uniform().filter(|_| is_power)? }, log.offset.exp()))
+    }
+
+    fn node(&self) -> Node {
+        Node::unknown(&[self.id], Interval::NON_NEGATIVE).pow(self.power)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Block {
+    pub ids: Indices,
+    /// `s`, or 1 without it.
+    pub scale: Option<Scale>,
+    pub solver: Arc<LeastSquares>,
+    /// The entries of `A`, and then `-c`.
+    input: Node,
+    entries: usize,
+    /// If the input is constant: the solver's memory once it has factored, the log determinant and the residual.
+    pub factored: Option<Arc<(Vec<f64>, [f64; 2])>>,
+}
+
+impl Block {
+    pub fn new(ids: &[u32], rows: Affine, scale: Option<Scale>, max_flops: f64) -> Option<Block> {
+        let ranks: rustc_hash::FxHashMap<u32, u32> = ids.iter().copied().zip(0..).collect();
+        let columns: Vec<u32> =
+            rows.columns.iter().map(|column| ranks.get(&column.id).copied()).collect::<Option<_>>()?;
+        let solver = Arc::new(LeastSquares::new(ids.len(), &rows.starts, &columns, max_flops)?);
+        let (entries, input) = (columns.len(), Node::concat([rows.coefficients, -rows.offset]));
+        let factored = input.values().map(|input| {
+            let mut work = solver.workspace();
+            let result = solver.factor(&input[..entries], &input[entries..], &mut work);
+            Arc::new((work, result))
+        });
+        Some(Block { ids: ids.into(), scale, solver, input, entries, factored })
+    }
+
+    /// An unknown that no row tells apart from the others, whatever the other unknowns are.
+    pub fn undetermined(&self) -> Option<u32> {
+        let mut rng = crate::math::rng_stream(0, 0);
+        let others = unknowns_in([&self.input]);
+        let tape = crate::tape::Tape::forward_only(&others, std::slice::from_ref(&self.input));
+        let mut memory = tape.memory();
+        memory[..others.len()].fill_with(|| rand::RngExt::random_range(&mut rng, 0.3..0.7));
+        tape.forward(&mut memory, &mut rng);
+        let (values, mut work) = (&tape.output(&memory, 0)[..self.entries], self.solver.workspace());
+        let column =
+            values.iter().all(|value| value.is_finite()).then(|| self.solver.deficient_column(values, &mut work));
+        column.flatten().map(|column| self.ids[column])
+    }
+
+    /// The log of the integral over `x`, less the powers of 2 pi.
+    pub fn log_mass(&self) -> Node {
+        let result = match &self.factored {
+            Some(factored) => Node::constant(factored.1.to_vec()),
+            None => self.input.batch(Arc::new(Factor {
+                block: self.without_input(),
+                inputs: self.input.len(),
+                key: unique_key(),
+            })),
+        };
+        let (log_determinant, residual) = (result.slice(0, 1), result.slice(1, 1));
+        match self.scale.as_ref().map(Scale::node) {
+            Some(scale) => self.ids.len() as f64 * scale.ln() - log_determinant - 0.5 * residual / scale.square(),
+            None => -log_determinant - 0.5 * residual,
+        }
+    }
+
+    pub fn draws(&self) -> Definition {
+        let noise = standard_normals(self.ids.len());
+        let noise = self.scale.as_ref().map_or(noise.clone(), |scale| noise * scale.node());
+        let input = if self.factored.is_some() { noise } else { Node::concat([noise, self.input.clone()]) };
+        let value = input.batch(Arc::new(Draw { block: self.without_input(), inputs: input.len(), key: unique_key() }));
+        Definition { ids: self.ids.clone(), value }
+    }
+
+    fn without_input(&self) -> Block {
+        Block { input: Node::empty(), ..self.clone() }
+    }
+}
+
+/// The input of a block, to the log determinant and the squared residual.
+#[derive(Debug)]
+struct Factor {
+    block: Block,
+    inputs: usize,
+    key: u64,
+}
+
+impl Kernel for Factor {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("gaussian block", [self.key, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.inputs
+    }
+
+    fn output_len(&self) -> usize {
+        2
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        self.block.solver.workspace()
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], work: &mut [f64], _: &mut Rng) {
+        let (values, rhs) = input.split_at(self.block.entries);
+        let result = self.block.solver.factor(values, rhs, work);
+        output.copy_from_slice(&if result[0].is_finite() { result } else { [f64::NAN; 2] });
+    }
+
+    fn backward(&self, item: Item<'_>, work: &mut [f64], into: &mut [f64]) {
+        let ((values, rhs), (into_values, into_rhs)) =
+            (item.input.split_at(self.block.entries), into.split_at_mut(self.block.entries));
+        self.block.solver.backward(values, rhs, work, [item.adjoint[0], item.adjoint[1]], into_values, into_rhs);
+    }
+
+    fn cost(&self) -> f64 {
+        0.5 * self.block.solver.flops()
+    }
+}
+
+/// Noise, and then the input of a block unless that is constant, to a draw.
+#[derive(Debug)]
+struct Draw {
+    block: Block,
+    inputs: usize,
+    key: u64,
+}
+
+impl Kernel for Draw {
+    fn identity(&self) -> (&'static str, [u64; 3]) {
+        ("gaussian draw", [self.key, 0, 0])
+    }
+
+    fn input_len(&self) -> usize {
+        self.inputs
+    }
+
+    fn output_len(&self) -> usize {
+        self.block.ids.len()
+    }
+
+    fn scratch(&self) -> Vec<f64> {
+        self.block.factored.as_ref().map_or_else(|| self.block.solver.workspace(), |factored| factored.0.clone())
+    }
+
+    fn forward(&self, input: &[f64], output: &mut [f64], work: &mut [f64], _: &mut Rng) {
+        let (noise, input) = input.split_at(output.len());
+        if self.block.factored.is_none() {
+            self.block.solver.factor(&input[..self.block.entries], &input[self.block.entries..], work);
+        }
+        self.block.solver.solve(work, Some(noise), output);
+    }
+}

@@ -1,0 +1,199 @@
+//! Reductions: each turns a model into a smaller one, and leaves the conditional distribution of what it removed.
+//!
+//! Invariant: after every step, the sites that are left sum to the log density of the whole model with the removed
+//! unknowns summed or integrated out, constants included. A rule that cannot prove its conditions declines.
+
+mod block;
+mod compress;
+mod conjugate;
+mod discrete;
+mod gaussian;
+mod log_normal;
+mod matrix_normal;
+mod pareto;
+mod state;
+mod table;
+
+pub use block::{Block, Scale};
+pub use table::{States, Table, enumerate};
+
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dist::{Univariate, built};
+use crate::graph::{Definition, Substitution};
+use crate::model::{Density, Model, Role, Site, Split};
+use state::Reducer;
+
+/// How much a plan may remove.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// Everything if it can, and otherwise whatever makes sampling easier.
+    Integrate,
+    /// Only the discrete unknowns, by summing.
+    Sum,
+    /// Only the discrete unknowns, by taking their best values. `with_priors` is false for maximum likelihood.
+    Maximise { with_priors: bool },
+}
+
+/// The distribution of some removed unknowns, given those removed later or left to the sampler.
+#[derive(Debug, Clone)]
+pub enum Conditional {
+    Draws(Site),
+    Gaussian(Block),
+    Discrete(Table),
+    /// A way to draw, and each element's marginal distribution.
+    Given(Definition, Vec<(&'static Univariate, Vec<f64>)>),
+}
+
+/// What a rule did.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub ids: Vec<u32>,
+    pub account: String,
+}
+
+/// Why a rule did not apply to an unknown.
+#[derive(Debug, Clone)]
+pub struct Miss {
+    pub name: String,
+    pub reason: String,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    /// What is left: the priors of the unknowns to sample, and every other term of the density.
+    pub sites: Vec<Site>,
+    pub conditionals: Vec<Conditional>,
+    /// What no observation depends on.
+    pub dropped: Vec<Site>,
+    pub steps: Vec<Step>,
+    pub misses: Vec<Miss>,
+    /// Each compressed observation, with its rows before and after.
+    pub compressed: Vec<(Span, usize, usize)>,
+    /// The unknowns that stand here for their own logarithms.
+    pub logged: Vec<u32>,
+    /// Turns a node of the model into one of this plan.
+    pub restate: Substitution,
+    /// Whether the constants of the density mean anything.
+    pub has_evidence: bool,
+}
+
+impl Plan {
+    pub fn new(model: &Model, goal: Goal) -> Result<Plan> {
+        let mut plan = Plan::default();
+        let is_maximum = matches!(goal, Goal::Maximise { .. });
+        let sites = if is_maximum { model.sites.clone() } else { log_normal::restate(&model.sites, &mut plan) };
+        let has_data = sites.iter().any(|site| site.role == Role::Observed);
+        let split = if is_maximum && !has_data {
+            Split::new(&sites, model.ids.count(), |_| true)
+        } else {
+            Split::for_inference(&sites, model.ids.count())
+        };
+        check_drawable(model, &split.dropped)?;
+        plan.has_evidence = Model::unnormalised(&sites).is_none();
+        plan.dropped = split.dropped;
+        let mut live = split.live;
+        if goal == (Goal::Maximise { with_priors: false }) {
+            live = without_top_priors(live);
+        }
+        let mut reducer = Reducer::new(model, plan, live);
+        compress::apply(&mut reducer);
+        if goal == Goal::Integrate {
+            let mut bold = Reducer { is_bold: true, ..reducer.clone() };
+            if bold.might_be_exact() && integrate(&mut bold)? && discrete::apply(&mut bold, false)?.is_ok() {
+                return bold.finish();
+            }
+            integrate(&mut reducer)?;
+            reducer.plan.misses.splice(..0, bold.plan.misses);
+        }
+        discrete::apply(&mut reducer, is_maximum)??;
+        reducer.finish()
+    }
+
+    /// The plan that sums out the discrete unknowns among `sites`, and does nothing else.
+    pub fn summing(model: &Model, sites: Vec<Site>) -> Result<Plan> {
+        let mut reducer = Reducer::new(model, Plan::default(), sites);
+        discrete::sum_out(&mut reducer, false)?;
+        Ok(reducer.into_plan())
+    }
+
+    /// A model's sites in the unknowns that a sampler's plan has.
+    pub fn restated(model: &Model) -> Vec<Site> {
+        log_normal::restate(&model.sites, &mut Plan::default())
+    }
+
+    /// The plan that only sets predictions aside.
+    pub fn simulating(model: &Model) -> Result<Plan> {
+        let split = Split::for_inference(&model.sites, model.ids.count());
+        check_drawable(model, &split.dropped)?;
+        Ok(Plan { sites: split.live, dropped: split.dropped, ..Plan::default() })
+    }
+
+    /// Why the unknowns of a prior were not integrated out, if a rule came close.
+    pub fn miss_for(&self, prior: &Site) -> Option<&Miss> {
+        self.misses.iter().rev().find(|miss| miss.name == prior.names.base)
+    }
+
+    /// The sites whose unknowns are left for a sampler or an optimiser.
+    pub fn sampled(&self) -> impl Iterator<Item = &Site> {
+        self.sites.iter().filter(|site| !site.ids().is_empty())
+    }
+
+    /// How to draw everything that was removed.
+    pub fn recovery(&self) -> Vec<Definition> {
+        let forward = |site: &Site| Some(Definition { ids: site.ids().into(), value: site.prior()?.draw()? });
+        let removed = self.conditionals.iter().filter_map(|conditional| match conditional {
+            Conditional::Draws(site) => forward(site),
+            Conditional::Gaussian(block) => Some(block.draws()),
+            Conditional::Discrete(table) => Some(table.draws()),
+            Conditional::Given(definition, _) => Some(definition.clone()),
+        });
+        removed.chain(self.dropped.iter().filter_map(forward)).collect()
+    }
+}
+
+fn check_drawable(model: &Model, dropped: &[Site]) -> Result<()> {
+    let flat = dropped.iter().find(|site| site.prior().is_some_and(|dist| dist.select(&[0]).draw().is_none()));
+    flat.map_or(Ok(()), |site| Err(improper(&model.name_of(site.ids()[0]), site.span)))
+}
+
+/// Returns whether every continuous unknown is gone.
+fn integrate(reducer: &mut Reducer<'_>) -> Result<bool> {
+    matrix_normal::apply(reducer);
+    gaussian::apply(reducer)?;
+    pareto::apply(reducer);
+    conjugate::apply(reducer)?;
+    Ok(reducer.priors().all(Site::is_discrete_prior))
+}
+
+fn without_top_priors(sites: Vec<Site>) -> Vec<Site> {
+    let is_top = |site: &Site, row: usize| {
+        site.inputs().iter().all(|input| input.positions(row).all(|at| input.node.origin(at).0.is_constant()))
+    };
+    let stripped = sites.into_iter().filter(|site| site.role != Role::Factor).flat_map(|site| {
+        let has_density = site.prior().is_some_and(|dist| dist.name() != "Flat");
+        let [top, rest] = if has_density { site.partition(|row| is_top(&site, row)) } else { [None, Some(site)] };
+        let top = top.and_then(|top| {
+            top.prior().map(|dist| top.with_dist(built::bare(dist.support(), dist.width(), dist.rows)))
+        });
+        [top, rest]
+    });
+    stripped.flatten().collect()
+}
+
+fn improper(name: &str, prior: Span) -> Diagnostic {
+    Diagnostic::error(format!("the posterior is improper: the data do not pin down `{name}`, and neither does its prior"))
+        .at(prior, "this prior has no finite total")
+        .help("give it a proper prior, such as a wide `Normal`, or observe something that tells it apart from the other unknowns")
+}
+
+fn impossible(site: &Site) -> Diagnostic {
+    let is_observed = site.role == Role::Observed || matches!(site.density, Density::Draws { .. });
+    Diagnostic::error(if is_observed {
+        "the observations are impossible under this model"
+    } else {
+        "this model gives every value a density of zero"
+    })
+    .at(site.span, "with the statements above it, this has probability zero")
+    .help("check the data, or widen the distribution that rules them out")
+}

@@ -1,0 +1,59 @@
+//! Integrates out the upper end of uniform observations from zero, under a Pareto or a flat prior.
+
+use super::Conditional;
+use super::state::Reducer;
+use crate::dist::PARETO;
+use crate::graph::Node;
+use crate::model::{Role, Site};
+
+pub fn apply(reducer: &mut Reducer<'_>) {
+    let priors: Vec<Site> = reducer
+        .priors()
+        .filter(|site| site.prior().is_some_and(|dist| ["Pareto", "Flat"].contains(&dist.name())))
+        .cloned()
+        .collect();
+    for prior in priors {
+        let places = reducer.involving(&|id| prior.ids().contains(&id));
+        if let Some((posterior, log_mass)) = posterior(reducer, &prior, &places) {
+            let terms = reducer.spokesman(&places).as_terms(log_mass);
+            reducer.replace(&places, vec![terms]);
+            reducer.record(
+                prior.ids(),
+                "conjugate: integrated out, with a Pareto posterior",
+                Conditional::Draws(posterior),
+            );
+        }
+    }
+}
+
+fn posterior(reducer: &Reducer<'_>, prior: &Site, places: &[usize]) -> Option<(Site, Node)> {
+    let (dist, ids) = (prior.prior().filter(|dist| dist.width() == 1)?, prior.ids());
+    let column = |which: usize| dist.params[which].spread(ids.len()).values().map(<[f64]>::to_vec);
+    let (mut minimum, mut shape) = (column(0)?, column(1)?);
+    // Under a flat prior, `x^-(shape + 1)` starts from a shape of -1.
+    let constant = match dist.name() {
+        "Pareto" => dist.param(1).ln() + dist.param(1) * dist.param(0).ln(),
+        _ => Node::scalar(0.0).repeat(
+            shape
+                .iter_mut()
+                .map(|shape| (std::mem::replace(shape, -1.0) == f64::INFINITY).then_some(()))
+                .collect::<Option<Vec<()>>>()?
+                .len(),
+        ),
+    };
+    let ranks: rustc_hash::FxHashMap<u32, usize> = ids.iter().copied().zip(0..).collect();
+    for site in places.iter().map(|&place| &reducer.held[place].site).filter(|site| site.ids() != ids) {
+        let (uniform, value) = site.draws().filter(|(dist, _)| {
+            site.role == Role::Observed && dist.name() == "Uniform" && dist.param(0).uniform() == Some(0.0)
+        })?;
+        // The check that the bounds are in order wraps the lower one, so a flat prior must keep the upper one positive.
+        for (row, &seen) in value.values()?.iter().enumerate() {
+            let rank = *ranks.get(&uniform.param(1).unknown_at(uniform.params[1].positions(row).start)?)?;
+            (minimum[rank], shape[rank]) = (minimum[rank].max(seen), shape[rank] + 1.0);
+        }
+    }
+    let is_proper = minimum.iter().chain(&shape).all(|&value| value > 0.0);
+    let (minimum, shape) = (Node::constant(minimum), Node::constant(shape));
+    let log_mass = constant - shape.ln() - &shape * minimum.ln();
+    is_proper.then(|| (prior.with_dist(PARETO.of(&[minimum, shape])), log_mass))
+}

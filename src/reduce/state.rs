@@ -1,0 +1,163 @@
+//! A model part of the way through its reductions.
+
+use std::cell::OnceCell;
+
+use super::{Conditional, Miss, Plan, Step, impossible};
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::graph::{Node, Reads};
+use crate::model::{Model, Role, Site};
+
+#[derive(Clone)]
+pub struct Held {
+    pub site: Site,
+    /// The unknowns that its inputs read, in order.
+    pub reads: Vec<u32>,
+    log_density: OnceCell<Node>,
+}
+
+impl Held {
+    pub fn new(site: Site) -> Held {
+        Held { reads: Reads::of(&site.input_nodes()), site, log_density: OnceCell::new() }
+    }
+
+    pub fn log_density(&self) -> &Node {
+        self.log_density.get_or_init(|| self.site.log_density())
+    }
+
+    /// The unknowns that it reads or declares.
+    pub fn involved(&self) -> impl Iterator<Item = u32> {
+        self.reads.iter().chain(self.site.ids()).copied()
+    }
+}
+
+#[derive(Clone)]
+pub struct Reducer<'m> {
+    pub model: &'m Model,
+    pub plan: Plan,
+    pub held: Vec<Held>,
+    pub is_discrete: Vec<bool>,
+    /// Removes all that it can, however the rest would then sample, in the hope that there will be no rest.
+    pub is_bold: bool,
+}
+
+impl<'m> Reducer<'m> {
+    pub fn new(model: &'m Model, plan: Plan, sites: Vec<Site>) -> Self {
+        let mut is_discrete = vec![false; model.ids.count()];
+        sites
+            .iter()
+            .filter(|site| site.is_discrete_prior())
+            .flat_map(Site::ids)
+            .for_each(|&id| is_discrete[id as usize] = true);
+        Reducer { model, plan, held: sites.into_iter().map(Held::new).collect(), is_discrete, is_bold: false }
+    }
+
+    pub fn priors(&self) -> impl Iterator<Item = &Site> {
+        self.held.iter().map(|held| &held.site).filter(|site| !site.ids().is_empty())
+    }
+
+    /// The names of the unknowns that are left, the last defined first.
+    pub fn names(&self) -> Vec<String> {
+        let mut priors: Vec<&Site> = self.priors().collect();
+        priors.sort_by_key(|site| std::cmp::Reverse(site.span));
+        let mut seen = rustc_hash::FxHashSet::default();
+        priors.into_iter().filter(|site| seen.insert(&site.names.base)).map(|site| site.names.base.clone()).collect()
+    }
+
+    /// Whether some rule knows the prior of every continuous unknown.
+    pub fn might_be_exact(&self) -> bool {
+        const KNOWN: [&str; 11] = [
+            "Normal",
+            "MvNormal",
+            "Flat",
+            "Beta",
+            "Uniform",
+            "Gamma",
+            "Exponential",
+            "InverseGamma",
+            "Dirichlet",
+            "Pareto",
+            "InverseWishart",
+        ];
+        self.priors()
+            .all(|site| site.is_discrete_prior() || site.prior().is_some_and(|dist| KNOWN.contains(&dist.name())))
+    }
+
+    pub fn reads_discrete(&self, held: &Held) -> bool {
+        held.involved().any(|id| self.is_discrete[id as usize])
+    }
+
+    /// The places of the sites that read or declare an unknown of `set`.
+    pub fn involving(&self, set: &dyn Fn(u32) -> bool) -> Vec<usize> {
+        (0..self.held.len()).filter(|&place| self.held[place].involved().any(set)).collect()
+    }
+
+    /// Those places, in groups that share no unknown of `set`.
+    pub fn components(&self, set: &dyn Fn(u32) -> bool) -> Vec<Vec<usize>> {
+        let (mut leaders, mut first_site): (Vec<usize>, _) =
+            ((0..self.held.len()).collect(), rustc_hash::FxHashMap::default());
+        fn leader(leaders: &mut [usize], mut place: usize) -> usize {
+            while leaders[place] != place {
+                leaders[place] = leaders[leaders[place]];
+                place = leaders[place];
+            }
+            place
+        }
+        let mut places = self.involving(set);
+        for &place in &places {
+            for id in self.held[place].involved().filter(|&id| set(id)) {
+                let (own, other) =
+                    (leader(&mut leaders, place), leader(&mut leaders, *first_site.entry(id).or_insert(place)));
+                leaders[own.max(other)] = own.min(other);
+            }
+        }
+        let groups: Vec<usize> = (0..leaders.len()).map(|place| leader(&mut leaders, place)).collect();
+        places.sort_by_key(|&place| groups[place]);
+        places.chunk_by(|&a, &b| groups[a] == groups[b]).map(<[usize]>::to_vec).collect()
+    }
+
+    /// Takes out the sites at `places`, and puts in others.
+    pub fn replace(&mut self, places: &[usize], sites: Vec<Site>) {
+        let mut is_kept = vec![true; self.held.len()];
+        places.iter().for_each(|&place| is_kept[place] = false);
+        let mut is_kept = is_kept.into_iter();
+        self.held.retain(|_| is_kept.next() == Some(true));
+        self.held.extend(sites.into_iter().filter(|site| site.rows() > 0).map(Held::new));
+    }
+
+    /// The site among `places` to name in a message about them all: the last observation, if there is one.
+    pub fn spokesman(&self, places: &[usize]) -> &Site {
+        let sites = || places.iter().map(|&place| &self.held[place].site);
+        sites().max_by_key(|site| (site.role == Role::Observed, site.span)).unwrap_or(&self.held[places[0]].site)
+    }
+
+    pub fn record(&mut self, ids: &[u32], account: impl Into<String>, conditional: Conditional) {
+        self.plan.steps.push(Step { ids: ids.to_vec(), account: account.into() });
+        self.plan.conditionals.push(conditional);
+    }
+
+    pub fn miss(&mut self, name: &str, reason: impl Into<String>, span: Span) {
+        self.plan.misses.push(Miss { name: name.to_owned(), reason: reason.into(), span });
+    }
+
+    pub fn into_plan(self) -> Plan {
+        Plan { sites: self.held.into_iter().map(|held| held.site).collect(), ..self.plan }
+    }
+
+    /// Refuses a model in which some term is zero or infinite, whatever the unknowns are.
+    pub fn finish(self) -> Result<Plan> {
+        for held in self.held.iter().filter(|held| held.involved().next().is_none()) {
+            let total: f64 = held.log_density().values().unwrap_or_default().iter().sum();
+            if total == f64::INFINITY {
+                return Err(Diagnostic::error("this density is infinite at a value that was observed")
+                    .at(held.site.span, "")
+                    .help(
+                        "a value exactly on the edge, such as 0 for a Gamma or a Beta, needs `Censored` or `Hurdle`",
+                    ));
+            }
+            if !total.is_finite() {
+                return Err(impossible(&held.site));
+            }
+        }
+        Ok(self.into_plan())
+    }
+}

@@ -1,0 +1,106 @@
+//! The JSON forms of results. A figure that does not exist or is not finite is `null`.
+
+use serde_json::{Map, Value, json};
+
+use crate::diagnostic::Diagnostic;
+use crate::posterior::{Figures, Outcome, Role, Variable};
+use crate::workflow::{Evaluated, Explanation, Fit, Posterior};
+
+pub const FORMAT: u32 = 1;
+
+fn outcome(outcome: &Outcome) -> Value {
+    let is_whole = outcome.value.fract() == 0.0 && outcome.value.abs() < 9e15;
+    let value = outcome
+        .label
+        .as_ref()
+        .map_or(if is_whole { json!(outcome.value as i64) } else { json!(outcome.value) }, |label| json!(label));
+    json!({"value": value, "p": outcome.log_p.exp(), "log_p": outcome.log_p})
+}
+
+fn variable(variable: &Variable) -> Value {
+    let mut fields =
+        Map::from_iter([("name".into(), json!(variable.name)), ("exact".into(), json!(variable.marginal.is_some()))]);
+    let mut set = |name: &str, value: Value| drop(fields.insert(name.into(), value));
+    if let Some(distribution) = super::distribution(variable, 6) {
+        set("distribution", json!(distribution));
+    }
+    match &variable.figures {
+        Figures::Point { estimate, se } => {
+            set("estimate", variable.outcomes.first().map_or(json!(estimate), |own| json!(own.label)));
+            set("se", json!(se));
+            return fields.into();
+        }
+        Figures::Posterior(summary) => {
+            for (name, value) in [
+                ("mean", summary.mean),
+                ("sd", summary.sd),
+                ("q05", summary.q05),
+                ("q50", summary.q50),
+                ("q95", summary.q95),
+            ] {
+                set(name, json!(value));
+            }
+            let errors = [
+                ("mcse_mean", summary.mcse_mean),
+                ("ess_bulk", summary.ess_bulk),
+                ("ess_tail", summary.ess_tail),
+                ("r_hat", summary.r_hat),
+            ];
+            errors
+                .into_iter()
+                .filter(|_| variable.marginal.is_none())
+                .for_each(|(name, value)| set(name, json!(value)));
+        }
+    }
+    if let Some(log_p) = variable.log_p() {
+        set("log_p", json!(log_p));
+    }
+    if !variable.outcomes.is_empty() && variable.role != Role::Probability {
+        set("probabilities", variable.outcomes.iter().map(outcome).collect());
+    }
+    fields.into()
+}
+
+pub fn posterior(fit: &Fit, posterior: &Posterior, warnings: &[Diagnostic], compile_seconds: f64) -> Value {
+    let own = &fit.diagnostics;
+    let mut diagnostics = json!({"divergences": own.divergences, "gradient_evaluations": own.gradient_evaluations, "sampled_dimensions": own.sampled_dimensions});
+    own.figures.iter().for_each(|(name, value)| diagnostics[name] = json!(value));
+    json!({
+        "format": FORMAT,
+        "method": posterior.method,
+        "seed": fit.sample.seed,
+        "variables": posterior.variables.iter().map(variable).collect::<Value>(),
+        "log_evidence": fit.log_evidence.map(|(value, _)| value),
+        "log_evidence_se": fit.log_evidence.and_then(|(_, error)| error),
+        "diagnostics": diagnostics,
+        "seconds": {"compile": compile_seconds, "infer": posterior.seconds},
+        "warnings": messages(warnings),
+    })
+}
+
+pub fn messages(diagnostics: &[Diagnostic]) -> Value {
+    diagnostics.iter().map(|own| json!(own.message)).collect()
+}
+
+fn nested(shape: &[usize], values: &[f64]) -> Value {
+    match shape.split_first() {
+        None => json!(values.first()),
+        Some((len, rest)) => {
+            values.chunks((values.len() / len.max(&1)).max(1)).map(|part| nested(rest, part)).collect()
+        }
+    }
+}
+
+pub fn density(evaluated: &Evaluated) -> Value {
+    let gradient: Map<String, Value> =
+        evaluated.gradient.iter().map(|(name, shape, slopes)| (name.clone(), nested(shape, slopes))).collect();
+    json!({"log_density": evaluated.log_density, "gradient": gradient})
+}
+
+pub fn explanation(explanation: &Explanation, source: &crate::diagnostic::Source) -> Value {
+    let unknowns = explanation.fates.iter().map(|fate| {
+        let miss = fate.miss.as_ref().map(|miss| json!({"line": source.line(miss.span), "reason": miss.reason}));
+        json!({"name": fate.name, "elements": fate.elements, "sampled": fate.is_sampled, "account": fate.account, "near_miss": miss})
+    });
+    json!({"format": FORMAT, "unknowns": unknowns.collect::<Value>(), "sampled_dimensions": explanation.sampled_dimensions})
+}

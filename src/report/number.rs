@@ -1,0 +1,57 @@
+//! Numbers with as many digits as they deserve.
+
+/// `value` rounded to the place `10^place`.
+pub fn to_place(value: f64, place: i32) -> String {
+    if !value.is_finite() {
+        return if value.is_nan() { "-".into() } else { value.to_string() };
+    }
+    let magnitude = if value == 0.0 { place } else { (value.abs().log10().floor() as i32).max(place) };
+    if value != 0.0 && (magnitude < -5 || magnitude > 9 + place.min(0).abs()) {
+        return format!("{value:.*e}", (magnitude - place).clamp(0, 16) as usize);
+    }
+    let text = format!("{value:.*}", (-place).clamp(0, 16) as usize);
+    if text.bytes().all(|byte| b"-0.".contains(&byte)) { text.trim_start_matches('-').to_owned() } else { text }
+}
+
+/// The place of the last of `digits` significant digits of `value`.
+pub fn last_place(value: f64, digits: i32) -> i32 {
+    if value.is_finite() && value != 0.0 { value.abs().log10().floor() as i32 + 1 - digits } else { 0 }
+}
+
+/// With at most `digits` significant digits after the point, and no trailing zeros.
+pub fn significant(value: f64, digits: i32) -> String {
+    let text = to_place(value, last_place(value, digits));
+    let (figures, exponent) = text.find('e').map_or((&text[..], ""), |at| text.split_at(at));
+    format!(
+        "{}{exponent}",
+        if figures.contains('.') { figures.trim_end_matches('0').trim_end_matches('.') } else { figures }
+    )
+}
+
+/// A probability from its logarithm, even one that no float holds.
+pub fn probability(log_p: f64, digits: i32) -> String {
+    if log_p > -700.0 || !log_p.is_finite() {
+        return significant(log_p.exp(), digits);
+    }
+    let log10 = log_p / std::f64::consts::LN_10;
+    let figures = significant(10f64.powf(log10 - log10.floor()), digits);
+    if figures == "10" { format!("1e{}", log10.floor() + 1.0) } else { format!("{figures}e{}", log10.floor()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_follow_the_size_of_the_number() {
+        let shown = [37.058_82, 2.425_36, 1_234_567.0, 0.000_012_345_6, 1.5e-9, 3e12, 0.0, -0.5]
+            .map(|value| significant(value, 4));
+        assert_eq!(shown, ["37.06", "2.425", "1234567", "0.00001235", "1.5e-9", "3e12", "0", "-0.5"]);
+        assert_eq!([to_place(-0.004, -2), to_place(1e9 + 0.25, -2)], ["0.00", "1000000000.25"]);
+    }
+
+    #[test]
+    fn a_probability_below_every_float_keeps_its_exponent() {
+        assert_eq!(probability(9.999f64.ln() - 99_997.0 * std::f64::consts::LN_10, 4), "9.999e-99997");
+    }
+}

@@ -1,0 +1,62 @@
+//! Variational inference, Laplace's approximation and SVGD.
+
+use super::{Problem, deal, failed};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::infer::{Family, SvgdSettings, laplace, svgd, vi};
+use crate::math::rng_stream;
+use crate::target::Measure;
+use crate::workflow::{Fit, Method, Monitor, Options};
+
+const LEAST_SPREAD: f64 = 0.9;
+
+pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
+    let mut problem = Problem::new(fit, options, Measure::Sampling)?;
+    let (mut target, mut rng, method) = (problem.target.clone(), rng_stream(options.seed, 0), fit.method);
+    let start = problem.start(&mut target, &mut rng).ok_or_else(|| problem.no_start())?;
+    let (dim, draws, keep_going) =
+        (start.len(), options.chains * options.sampler.draws, &mut || !monitor.is_cancelled());
+    let doubt = |message: String| Diagnostic::warning(message).help("compare with `--method auto`");
+    let (positions, chains) = if method == Method::Svgd {
+        let found = svgd(&mut target, &mut rng, start, &SvgdSettings::default(), keep_going)
+            .map_err(|failure| failed(method, &failure))?;
+        if found.spread < LEAST_SPREAD {
+            let message = format!(
+                "the particles have only {:.0}% of the spread that they should: SVGD shrinks it in high dimensions",
+                100.0 * found.spread
+            );
+            fit.warnings.push(doubt(message));
+        } else if found.discrepancy > found.reference_discrepancy {
+            fit.warnings.push(doubt("the particles fit the posterior worse than as many exact draws would".into()));
+        }
+        fit.diagnostics.gradient_evaluations = found.gradient_evaluations;
+        fit.diagnostics.figures = vec![("stein_discrepancy", found.discrepancy), ("spread", found.spread)];
+        (found.positions, 1)
+    } else {
+        let found = match method {
+            Method::Vi => {
+                vi(&mut target, &mut rng, start, options.family.unwrap_or(Family::suited_to(dim)), draws, keep_going)
+            }
+            _ => laplace(&mut target, &mut rng, start, draws, keep_going),
+        };
+        let found = found.map_err(|failure| failed(method, &failure))?;
+        if !found.is_reliable() {
+            let figures = format!(
+                "Pareto k is {:.2}, and its draws are {:.0}% efficient",
+                found.pareto_k,
+                100.0 * found.efficiency
+            );
+            fit.warnings.push(doubt(format!(
+                "this Gaussian is a poor fit to the posterior, so its figures may be far off ({figures})"
+            )));
+        }
+        fit.warnings
+            .extend((!found.converged).then(|| doubt("the fit had not settled when its budget ran out".into())));
+        fit.diagnostics.gradient_evaluations = found.gradient_evaluations;
+        fit.diagnostics.figures =
+            vec![("pareto_k", found.pareto_k), ("efficiency", found.efficiency), ("elbo", found.elbo)];
+        (found.positions, options.chains)
+    };
+    let (chains, draws) = deal(&positions, dim, chains, &target.centring());
+    problem.finish(fit, chains, draws);
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! Runs each engine of `infer` on a model, and puts its honesty check into words.
+
+mod approximate;
+mod markov;
+mod mode;
+mod simulate;
+mod tempering;
+
+pub use mode::mode;
+
+use super::{Fit, Method, Monitor, Options, point};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::infer::{Failure, find_start};
+use crate::math::{Rng, rng_stream};
+use crate::posterior::{Chain, Sample};
+use crate::tape::Tape;
+use crate::target::{Measure, Space, Target};
+
+pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
+    match fit.method {
+        Method::Abc => simulate::run(fit, options, monitor),
+        Method::Smc => tempering::run(fit, options, monitor),
+        Method::Vi | Method::Laplace | Method::Svgd => approximate::run(fit, options, monitor),
+        _ => markov::run(fit, options, monitor),
+    }
+}
+
+/// The density that an engine explores, and where to start.
+struct Problem {
+    space: Space,
+    target: Target,
+    /// NaN for a coordinate that is left to chance.
+    init: Option<Vec<f64>>,
+}
+
+impl Problem {
+    fn new(fit: &Fit, options: &Options, measure: Measure) -> Result<Problem> {
+        let mut space = Space::new(&fit.model, &fit.plan.sites, measure)?;
+        if measure != Measure::AsWritten {
+            Sample::check_memory(options.chains, options.sampler.draws, space.coordinates.len() + 8)?;
+        }
+        let init = options.init.as_ref().map(|init| coordinates_of(init, fit, &space)).transpose()?;
+        Ok(Problem { target: space.target(), space, init })
+    }
+
+    fn start(&self, target: &mut Target, rng: &mut Rng) -> Option<Vec<f64>> {
+        find_start(target, rng, self.init.as_deref())
+    }
+
+    fn no_start(&mut self) -> Diagnostic {
+        let error = match self.init {
+            Some(_) => Diagnostic::error("the density is zero or undefined at the starting values of `--init`"),
+            None => Diagnostic::error("no starting point has a finite density and gradient"),
+        };
+        let error = self
+            .space
+            .blame()
+            .into_iter()
+            .fold(error, |error, span| error.at(span, "this is zero or undefined at the points tried"));
+        error.help(
+            "check that scales are positive and that the data are possible, or give starting values with `--init`",
+        )
+    }
+
+    /// Hands the draws over to the fit.
+    fn finish(self, fit: &mut Fit, chains: Vec<Chain>, draws: usize) {
+        fit.diagnostics.sampled_dimensions = self.space.coordinates.len();
+        (fit.sample.inputs, fit.sample.chains, fit.sample.draws) = (self.space.inputs(), chains, draws);
+        fit.sample.definitions.extend(self.space.definitions);
+    }
+}
+
+fn coordinates_of(init: &serde_json::Value, fit: &Fit, space: &Space) -> Result<Vec<f64>> {
+    let mut values = point::by_id(&point::read(&fit.model, init)?);
+    let given = values.clone();
+    fit.plan.logged.iter().for_each(|id| drop(values.entry(*id).and_modify(|value| *value = value.ln())));
+    let ids: Vec<u32> = fit.plan.sampled().flat_map(|site| site.ids()).copied().collect();
+    for (site, dist) in fit.model.sites.iter().filter_map(|site| Some((site, site.prior()?))) {
+        let own: Option<Vec<f64>> = site.ids().iter().map(|id| given.get(id).copied()).collect();
+        if own.is_some_and(|own| {
+            dist.support()
+                .widest()
+                .contains(&crate::graph::Node::constant(own), dist.width())
+                .values()
+                .is_some_and(|flags| flags.contains(&0.0))
+        }) {
+            return Err(Diagnostic::error(format!(
+                "`--init` gives `{}` a value that its prior rules out",
+                site.names.base
+            ))
+            .at(site.span, ""));
+        }
+    }
+    let tape = Tape::forward_only(&ids, std::slice::from_ref(&space.inverse));
+    let mut memory = tape.memory();
+    memory.iter_mut().zip(&ids).for_each(|(place, id)| *place = values.get(id).copied().unwrap_or(f64::NAN));
+    tape.forward(&mut memory, &mut rng_stream(0, 0));
+    Ok(tape.output(&memory, 0).to_vec())
+}
+
+fn failed(method: Method, failure: &Failure) -> Diagnostic {
+    Diagnostic::error(format!("`--method {}` cannot fit this model: {failure}", method.name()))
+        .help("`--method auto` samples with NUTS")
+}
+
+/// Shares independent draws out among chains.
+fn deal(positions: &[f64], dim: usize, chains: usize, fixed: &[f64]) -> (Vec<Chain>, usize) {
+    let draws = positions.len() / dim.max(1) / chains;
+    let chain = |own: usize| Chain {
+        positions: positions[own * draws * dim..][..draws * dim].to_vec(),
+        fixed: fixed.to_vec(),
+        transitions: Vec::new(),
+    };
+    ((0..chains).map(chain).collect(), draws)
+}

@@ -1,0 +1,79 @@
+//! The posterior mode and the maximum-likelihood estimate, from several starts.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::Problem;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::infer::{Mode, maximise, negative_hessian};
+use crate::math::rng_stream;
+use crate::posterior::Chain;
+use crate::target::Measure;
+use crate::workflow::{Fit, Monitor, Options};
+
+const MOST_FOR_ERRORS: usize = 2000;
+/// A bounded coordinate with a variance above this is pressed against its bound.
+const VARIANCE_AT_BOUND: f64 = 1e4;
+
+pub fn mode(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
+    let mut problem = Problem::new(fit, options, Measure::AsWritten)?;
+    let dim = problem.space.coordinates.len();
+    let climbs =
+        (0..options.chains).into_par_iter().filter(|_| dim > 0 && !monitor.is_cancelled()).filter_map(|number| {
+            let mut target = problem.target.clone();
+            let start = problem.start(&mut target, &mut rng_stream(options.seed, number as u64))?;
+            Some(maximise(&mut target, start))
+        });
+    let climbs: Vec<Mode> = climbs.collect();
+    let best = climbs.iter().max_by(|a, b| a.converged.cmp(&b.converged).then(a.log_density.total_cmp(&b.log_density)));
+    let position = match best {
+        _ if dim == 0 || monitor.is_cancelled() => Vec::new(),
+        None => return Err(problem.no_start()),
+        Some(best) if !best.converged => {
+            let help = "the density of a hierarchy grows without limit as its scale shrinks to zero; `--method auto` gives the posterior";
+            return Err(
+                Diagnostic::error("the density has no maximum: it was still rising when the search ended").help(help)
+            );
+        }
+        Some(best) => {
+            fit.diagnostics.figures.push(("log_density", best.log_density));
+            if climbs
+                .iter()
+                .any(|other| (other.log_density - best.log_density).abs() > 0.01 + 1e-8 * best.log_density.abs())
+            {
+                let warning =
+                    Diagnostic::warning("different starting points led to different peaks, and a higher one may exist");
+                fit.warnings.push(warning.help("try more starts with `--chains`"));
+            }
+            best.position.clone()
+        }
+    };
+    fit.diagnostics.gradient_evaluations = climbs.iter().map(|climb| climb.gradient_evaluations).sum();
+    if (1..=MOST_FOR_ERRORS).contains(&position.len()) {
+        fit.covariance = covariance(negative_hessian(&mut problem.target, &position), &problem.space.is_bounded);
+        let warning = Diagnostic::warning(
+            "the peak is flat in some direction, so the estimate is not unique and has no standard errors",
+        );
+        fit.warnings.extend(fit.covariance.is_none().then(|| {
+            warning.help("some unknowns cannot be told apart, or have no finite estimate; add data or priors")
+        }));
+    }
+    problem.finish(fit, vec![Chain { positions: position, ..Chain::default() }], 1);
+    Ok(())
+}
+
+/// The inverse curvature, with coordinates that are at a bound held there.
+fn covariance(mut curvature: DMatrix<f64>, is_bounded: &[bool]) -> Option<DMatrix<f64>> {
+    let pressed: Vec<usize> = (0..is_bounded.len())
+        .filter(|&at| is_bounded[at] && curvature[(at, at)].abs() * VARIANCE_AT_BOUND < 1.0)
+        .collect();
+    for &at in &pressed {
+        curvature.row_mut(at).fill(0.0);
+        curvature.column_mut(at).fill(0.0);
+        curvature[(at, at)] = 1.0;
+    }
+    let mut covariance = curvature.clone().cholesky()?.inverse();
+    let is_sound = (0..is_bounded.len()).all(|at| covariance[(at, at)] * curvature[(at, at)] < 1e11);
+    pressed.iter().for_each(|&at| covariance[(at, at)] = f64::NAN);
+    is_sound.then_some(covariance)
+}

@@ -1,0 +1,188 @@
+//! Approximate Bayesian computation: compares simulations of each observation with the data.
+//!
+//! A particle is the few top-level unknowns. All the others are drawn inside a simulation, from a seed that is kept,
+//! so that the accepted simulations can be run again for their values.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use rustc_hash::FxHashMap;
+
+use super::tempering::prior_draws;
+use super::{deal, failed};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::graph::{Node, Op, close, order};
+use crate::infer::{AbcSettings, Group, LogDensity, Simulator, abc};
+use crate::math::{Rng, mix, rng_stream};
+use crate::model::{Density, Role, Site};
+use crate::ops::Sort;
+use crate::posterior::Sample;
+use crate::tape::Tape;
+use crate::target::{Measure, Space, Target};
+use crate::workflow::{Fit, Monitor, Options};
+
+/// Longer observations are compared by their summaries, and longer priors count as a simulation's noise.
+const MOST_ELEMENTS: usize = 10;
+/// In units of each statistic's spread.
+const WIDEST_TOLERANCE: f64 = 0.5;
+
+struct Simulation {
+    /// The coordinates, then one more with a standard normal prior, which tells particles apart if there are none.
+    dim: usize,
+    prior: Target,
+    source: (Tape, Vec<f64>),
+    /// Gives the statistics, and then every unknown.
+    simulator: (Tape, Vec<f64>),
+    seeds: FxHashMap<u64, u64>,
+}
+
+fn fingerprint(position: &[f64]) -> u64 {
+    position.iter().fold(0, |hash, x| mix(hash ^ x.to_bits()))
+}
+
+impl Simulation {
+    fn replay(&mut self, position: &[f64], seed: u64, output: usize) -> &[f64] {
+        let ((tape, memory), own) = (&mut self.simulator, self.prior.dim());
+        memory[..own].copy_from_slice(&position[..own]);
+        tape.forward(memory, &mut rng_stream(seed, 0));
+        tape.output(memory, output)
+    }
+}
+
+impl Simulator for Simulation {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn draw_prior(&mut self, rng: &mut Rng, out: &mut [f64]) {
+        let (tape, memory) = &mut self.source;
+        tape.forward(memory, rng);
+        out[self.dim - 1] = rng.sample(rand_distr::StandardNormal);
+        out[..self.prior.dim()].copy_from_slice(tape.output(memory, 0));
+    }
+
+    fn log_prior(&mut self, position: &[f64]) -> f64 {
+        if self.prior.dim() == 0 {
+            -0.5 * position[0].powi(2)
+        } else {
+            self.prior.eval(position, &mut vec![0.0; self.dim])
+        }
+    }
+
+    fn simulate(&mut self, position: &[f64], rng: &mut Rng, out: &mut [f64]) {
+        let seed = rng.random();
+        self.seeds.insert(fingerprint(position), seed);
+        out.copy_from_slice(self.replay(position, seed, 0));
+    }
+}
+
+/// The mean, the sd, some quantiles, and the covariance with each column of data that the site reads.
+fn summaries(site: &Site, values: &Node) -> Node {
+    let (len, inputs) = (values.len(), site.input_nodes());
+    if len <= MOST_ELEMENTS {
+        return values.clone();
+    }
+    let centred = |node: &Node| node - node.sum() / len as f64;
+    let columns = order(&inputs[..inputs.len() - 1]).into_iter().flat_map(|node| match node.op() {
+        Op::Constant(_) => vec![node.clone()],
+        Op::Design(design) => {
+            design.terms.iter().flat_map(|term| term.coefficients.clone()).map(Node::constant).collect()
+        }
+        _ => Vec::new(),
+    });
+    let slopes = columns
+        .filter(|column| column.len() == len && column.uniform().is_none())
+        .map(|column| (centred(&column) * values).sum());
+    let quantiles = values.batch(Arc::new(Sort(len))).arrange(3, |k| (len - 1) * [1, 5, 9][k] / 10);
+    Node::concat([values.sum(), centred(values).square().sum().sqrt(), quantiles].into_iter().chain(slopes))
+}
+
+/// What was observed, its simulation, and how close they must be.
+fn statistics(site: &Site) -> Result<(Node, Node, Option<f64>)> {
+    let refusal = || {
+        Diagnostic::error("`--method abc` cannot simulate this observation")
+            .at(site.span, "")
+            .help("use `--method auto`, or write it with `Near`")
+    };
+    match &site.density {
+        Density::Near { observed, simulated, tolerance } => Ok((observed.clone(), simulated.clone(), *tolerance)),
+        Density::Draws { dist, value } if value.is_constant() => {
+            Ok((summaries(site, value), summaries(site, &dist.draw().ok_or_else(refusal)?), None))
+        }
+        Density::Terms(terms)
+            if terms.range().high == 0.0 && terms.args().last().and_then(Node::uniform) == Some(f64::NEG_INFINITY) =>
+        {
+            Ok((Node::scalar(0.0), terms.less(0.0).sum(), Some(0.0)))
+        }
+        _ => Err(refusal()),
+    }
+}
+
+pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
+    let sites = &fit.plan.sites;
+    let is_particle = |site: &&Site| {
+        !site.is_discrete_prior()
+            && site.ids().len() <= MOST_ELEMENTS
+            && site.input_nodes().iter().all(Node::is_constant)
+    };
+    let (top, inner): (Vec<Site>, Vec<Site>) =
+        sites.iter().filter(|site| site.role != Role::Observed).cloned().partition(|site| is_particle(&site));
+    let mut space = Space::new(&fit.model, &top, Measure::Centred)?;
+    let source =
+        Tape::forward_only(&[], &[close(&prior_draws(&top, "abc")?).unwrap_or_default().apply(&space.inverse)]);
+    let mut solved = close(&[space.definitions.clone(), prior_draws(&inner, "abc")?].concat()).unwrap_or_default();
+    let (mut observed, mut simulated, mut groups) = (Vec::new(), Vec::new(), Vec::<Group>::new());
+    for site in sites.iter().filter(|site| site.role == Role::Observed) {
+        let (seen, simulation, tolerance) = statistics(site)?;
+        groups.push((observed.len()..observed.len() + seen.len(), tolerance));
+        observed.extend_from_slice(seen.values().unwrap_or_default());
+        simulated.push(simulation);
+    }
+    let ids: Vec<u32> = sites.iter().flat_map(Site::ids).copied().collect();
+    Sample::check_memory(options.chains, options.sampler.draws, ids.len())?;
+    let outputs =
+        [Node::concat(simulated), Node::unknown(&ids, crate::ops::Interval::ALL)].map(|node| solved.apply(&node));
+    let with_memory = |tape: Tape| (tape.memory(), tape);
+    let ((source_memory, source), (memory, tape)) =
+        (with_memory(source), with_memory(Tape::forward_only(&space.coordinates, &outputs)));
+    let (dim, seeds) = (space.coordinates.len().max(1), FxHashMap::default());
+    let mut simulation =
+        Simulation { dim, prior: space.target(), source: (source, source_memory), simulator: (tape, memory), seeds };
+    let mut settings = AbcSettings { draws: options.chains * options.sampler.draws, ..AbcSettings::default() };
+    settings.simulations = options.simulations.unwrap_or(settings.simulations);
+    let found = abc(&mut simulation, &mut rng_stream(options.seed, 0), &observed, &groups, &settings, &mut || {
+        !monitor.is_cancelled()
+    });
+    let found = found.map_err(|failure| failed(fit.method, &failure))?;
+    let mut values = Vec::new();
+    for position in found.positions.chunks(dim) {
+        let seed = simulation.seeds.get(&fingerprint(position)).copied().unwrap_or_default();
+        values.extend_from_slice(simulation.replay(position, seed, 1));
+    }
+    let widest = groups
+        .iter()
+        .zip(&found.tolerances)
+        .filter(|(group, _)| group.1.is_none())
+        .map(|(_, &reached)| reached)
+        .fold(0.0, f64::max);
+    if !found.within_tolerance || widest > WIDEST_TOLERANCE {
+        let message = "the simulations ran out while they were still far from the data, so this posterior is too wide";
+        fit.warnings.push(Diagnostic::warning(message).help("raise `--simulations`, or compare fewer statistics"));
+    }
+    if found.effective_particles < 100.0 {
+        let message = format!("the draws are worth only {:.0} independent ones", found.effective_particles);
+        fit.warnings
+            .push(Diagnostic::warning(message).help("raise `--simulations`, or bring the priors nearer the data"));
+    }
+    let tolerance = found.tolerances.iter().copied().fold(0.0, f64::max);
+    fit.diagnostics.figures = vec![
+        ("tolerance", tolerance),
+        ("simulations", found.simulations as f64),
+        ("effective_particles", found.effective_particles),
+    ];
+    (fit.diagnostics.effective_draws, fit.diagnostics.sampled_dimensions) =
+        (Some(found.effective_particles), space.coordinates.len());
+    (fit.sample.chains, fit.sample.draws) = deal(&values, ids.len(), options.chains, &[]);
+    fit.sample.inputs = ids;
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Sequential Monte Carlo: an independent run for each chain, from the prior to the posterior.
+
+use rayon::prelude::*;
+
+use super::{Problem, failed};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::graph::{Definition, Node, close};
+use crate::infer::smc;
+use crate::math::rng_stream;
+use crate::math::special::log_sum_exp;
+use crate::model::{Model, Site, Split};
+use crate::posterior::Chain;
+use crate::reduce::Plan;
+use crate::tape::Tape;
+use crate::target::Measure;
+use crate::workflow::{Fit, Monitor, Options};
+
+/// Runs whose log evidence scatters more than this have not found the same posterior.
+const MOST_SCATTER: f64 = 0.5;
+
+/// How to draw each prior among `sites`.
+pub fn prior_draws(sites: &[Site], method: &str) -> Result<Vec<Definition>> {
+    let refusal = |site: &Site| {
+        let error = Diagnostic::error(format!(
+            "`--method {method}` starts from draws of the prior, and this prior cannot be drawn"
+        ));
+        error.at(site.span, "").help("use proper, built-in priors with no `factor`, or `--method auto`")
+    };
+    if let Some(site) =
+        Model::unnormalised(sites).or(sites.iter().find(|site| matches!(site.role, crate::model::Role::Gap(_))))
+    {
+        return Err(refusal(site));
+    }
+    let priors = sites.iter().filter_map(|site| Some((site, site.prior()?)));
+    priors
+        .map(|(site, dist)| Ok(Definition { ids: site.ids().into(), value: dist.draw().ok_or_else(|| refusal(site))? }))
+        .collect()
+}
+
+pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
+    let restated = Plan::restated(&fit.model);
+    let mut live = Split::for_inference(&restated, fit.model.ids.count()).live;
+    let mut drawn = close(&prior_draws(&live, "smc")?).unwrap_or_default();
+    live.retain(|site| !site.ids().is_empty());
+    let terms: Vec<Node> = Plan::summing(&fit.model, live)?.sites.iter().map(Site::log_density).collect();
+    let mut problem = Problem::new(fit, options, Measure::Centred)?;
+    let (prior, source) =
+        (problem.space.target_of(&terms), Tape::forward_only(&[], &[drawn.apply(&problem.space.inverse)]));
+    let runs = (0..options.chains).into_par_iter().map(|number| {
+        let (mut memory, mut rng) = (source.memory(), rng_stream(options.seed, number as u64));
+        let mut draw = |rng: &mut _| {
+            source.forward(&mut memory, rng);
+            source.output(&memory, 0).to_vec()
+        };
+        smc(&mut prior.clone(), &mut problem.target.clone(), &mut draw, &mut rng, options.sampler.draws, &mut || {
+            !monitor.is_cancelled()
+        })
+    });
+    let runs = runs.collect::<Result<Vec<_>, _>>().map_err(|failure| failed(fit.method, &failure))?;
+    let (estimates, count): (Vec<f64>, _) = (runs.iter().map(|run| run.log_evidence).collect(), runs.len() as f64);
+    let scatter = crate::stats::summarise_independent(&estimates).sd;
+    fit.log_evidence = Some((log_sum_exp(&estimates) - count.ln(), Some(scatter / count.sqrt())));
+    if scatter > MOST_SCATTER {
+        let message = format!("the independent runs disagree: their log evidence has an sd of {scatter:.2}");
+        fit.warnings.push(Diagnostic::warning(message).help("raise `--draws`, which is the number of particles"));
+    }
+    fit.diagnostics.gradient_evaluations = runs.iter().map(|run| run.gradient_evaluations).sum();
+    fit.diagnostics.figures =
+        vec![("log_evidence_sd", scatter), ("stages", runs.iter().map(|run| run.stages as f64).sum::<f64>() / count)];
+    let chains = runs.into_iter().map(|run| Chain { positions: run.positions, ..Chain::default() }).collect();
+    problem.finish(fit, chains, options.sampler.draws);
+    Ok(())
+}

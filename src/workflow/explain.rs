@@ -1,0 +1,88 @@
+//! What inference would do to each unknown, and why.
+
+use rustc_hash::FxHashMap;
+
+use super::Method;
+use super::fit::{goal, needs_simulation};
+use crate::diagnostic::{Result, Span};
+use crate::graph::Reads;
+use crate::model::{Model, Site};
+use crate::reduce::{Miss, Plan};
+use crate::target::{Measure, Space};
+
+pub struct Explanation {
+    pub fates: Vec<Fate>,
+    /// Each compressed observation, with its rows before and after.
+    pub compressed: Vec<(Span, usize, usize)>,
+    pub sampled_dimensions: usize,
+    /// Each statement of the density: its place, the unknown that it declares if any, and the unknowns that it reads.
+    pub statements: Vec<(Span, Option<String>, Vec<String>)>,
+}
+
+/// What happens to some elements of one unknown.
+pub struct Fate {
+    pub name: String,
+    pub elements: usize,
+    pub account: String,
+    pub is_sampled: bool,
+    /// What kept a rule from applying.
+    pub miss: Option<Miss>,
+}
+
+pub fn explain(model: &Model, method: Method) -> Result<Explanation> {
+    let is_simulated = method == Method::Abc || needs_simulation(model).is_some();
+    let plan = if is_simulated { Plan::simulating(model)? } else { Plan::new(model, goal(method))? };
+    let mut accounts: FxHashMap<u32, &str> =
+        plan.steps.iter().flat_map(|step| step.ids.iter().map(|&id| (id, step.account.as_str()))).collect();
+    accounts.extend(
+        plan.dropped
+            .iter()
+            .flat_map(Site::ids)
+            .map(|&id| (id, "predicted: nothing observed depends on it, so it is drawn forward")),
+    );
+    let space = if is_simulated { None } else { Some(Space::new(model, &plan.sites, Measure::Sampling)?) };
+    let by_degrees: rustc_hash::FxHashSet<u32> = space.iter().flat_map(Space::centred_by_degrees).copied().collect();
+    let mut priors: Vec<&Site> = model.sites.iter().collect();
+    priors.sort_by_key(|site| site.span);
+    let mut fates: Vec<Fate> = Vec::new();
+    for site in &priors {
+        for id in site.ids() {
+            let account = accounts.get(id).copied().unwrap_or(match method {
+                _ if is_simulated => "simulated",
+                Method::Map | Method::Mle => "optimised",
+                _ if by_degrees.contains(id) => "sampled, non-centred as far as its data call for",
+                _ => "sampled",
+            });
+            match fates
+                .iter_mut()
+                .rev()
+                .take_while(|fate| fate.name == site.names.base)
+                .find(|fate| fate.account == account)
+            {
+                Some(fate) => fate.elements += 1,
+                None => {
+                    let is_sampled = !accounts.contains_key(id);
+                    let miss = plan.miss_for(site).filter(|_| is_sampled).cloned();
+                    fates.push(Fate {
+                        name: site.names.base.clone(),
+                        elements: 1,
+                        account: account.into(),
+                        is_sampled,
+                        miss,
+                    });
+                }
+            }
+        }
+    }
+    let owners: FxHashMap<u32, &str> =
+        priors.iter().flat_map(|site| site.ids().iter().map(|&id| (id, site.names.base.as_str()))).collect();
+    let statements = priors.iter().map(|site| {
+        let mut read: Vec<String> =
+            Reads::of(&site.input_nodes()).iter().filter_map(|id| Some((*owners.get(id)?).to_owned())).collect();
+        read.sort();
+        read.dedup();
+        (site.span, site.prior().map(|_| site.names.base.clone()), read)
+    });
+    let sampled_dimensions = space.map_or(0, |space| space.coordinates.len());
+    Ok(Explanation { fates, statements: statements.collect(), compressed: plan.compressed, sampled_dimensions })
+}

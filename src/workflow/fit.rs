@@ -1,0 +1,126 @@
+//! Plans a model, and hands what is left of it to an engine.
+
+use std::time::Instant;
+
+use nalgebra::DMatrix;
+
+use super::{Method, Monitor, Options, Program, engines};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::{Density, Model};
+use crate::posterior::{Chain, Sample};
+use crate::reduce::{Goal, Plan};
+
+/// A model with its inference done. Any number of questions can be asked of it.
+pub struct Fit {
+    pub model: Model,
+    pub plan: Plan,
+    /// The engine that ran, or [`Method::Exact`] if none had to.
+    pub method: Method,
+    pub sample: Sample,
+    pub diagnostics: Diagnostics,
+    /// Why the result may not be trusted.
+    pub warnings: Vec<Diagnostic>,
+    /// With its standard error, if it is an estimate.
+    pub log_evidence: Option<(f64, Option<f64>)>,
+    /// Of the coordinates of a mode, where the curvature gives one. NaN marks a coordinate at a bound.
+    pub covariance: Option<DMatrix<f64>>,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Diagnostics {
+    pub divergences: usize,
+    pub gradient_evaluations: u64,
+    pub sampled_dimensions: usize,
+    /// What the draws are worth, where they repeat or are weighted.
+    pub effective_draws: Option<f64>,
+    /// The engine's own figures, by their names in JSON.
+    pub figures: Vec<(&'static str, f64)>,
+}
+
+pub fn needs_simulation(model: &Model) -> Option<&crate::model::Site> {
+    model.sites.iter().find(|site| matches!(site.density, Density::Near { .. }))
+}
+
+pub fn goal(method: Method) -> Goal {
+    match method {
+        Method::Auto | Method::Exact => Goal::Integrate,
+        Method::Map | Method::Mle => Goal::Maximise { with_priors: method == Method::Map },
+        _ => Goal::Sum,
+    }
+}
+
+impl Fit {
+    pub fn new(program: &Program, options: &Options, monitor: &Monitor) -> Result<Fit> {
+        let start = Instant::now();
+        let model = if options.prior { program.model.without_observations() } else { program.model.clone() };
+        let method = match (needs_simulation(&model), options.method) {
+            (Some(_), Method::Auto | Method::Abc) => Method::Abc,
+            (Some(site), other) => {
+                let error =
+                    Diagnostic::error(format!("`--method {}` needs a likelihood, and `Near` has none", other.name()));
+                return Err(error.at(site.span, "").help("use `--method abc`, which is the default for this model"));
+            }
+            (None, method) => method,
+        };
+        let plan = if method == Method::Abc { Plan::simulating(&model)? } else { Plan::new(&model, goal(method))? };
+        let chains = vec![Chain::default(); options.chains];
+        let sample = Sample {
+            inputs: Vec::new(),
+            definitions: plan.recovery(),
+            chains,
+            draws: options.sampler.draws,
+            seed: options.seed,
+        };
+        let (diagnostics, warnings) = (Diagnostics::default(), Vec::new());
+        let mut fit = Fit {
+            model,
+            plan,
+            method,
+            sample,
+            diagnostics,
+            warnings,
+            log_evidence: None,
+            covariance: None,
+            seconds: 0.0,
+        };
+        match method {
+            Method::Map | Method::Mle => engines::mode(&mut fit, options, monitor)?,
+            _ if fit.plan.sampled().next().is_none() => fit.solve_exactly(),
+            Method::Exact => return Err(no_closed_form(&fit.plan)),
+            _ => engines::run(&mut fit, options, monitor)?,
+        }
+        if monitor.is_cancelled() {
+            return Err(Diagnostic::error("interrupted"));
+        }
+        fit.warnings.extend(super::health::failed_solves(&fit.model));
+        fit.seconds = start.elapsed().as_secs_f64();
+        Ok(fit)
+    }
+
+    fn solve_exactly(&mut self) {
+        let terms = self.plan.sites.iter().map(|site| site.log_density().sum());
+        let total = crate::tape::Tape::forward_only(&[], &[crate::graph::Node::concat(terms).sum()]);
+        let mut memory = total.memory();
+        total.forward(&mut memory, &mut crate::math::rng_stream(0, 0));
+        self.method = Method::Exact;
+        self.log_evidence = self.plan.has_evidence.then(|| (total.output(&memory, 0)[0], None));
+    }
+}
+
+fn no_closed_form(plan: &Plan) -> Diagnostic {
+    let reasons = plan.sampled().map(|site| (site, plan.miss_for(site)));
+    let Some((site, miss)) = reasons
+        .max_by_key(|(site, miss)| (miss.is_none_or(|miss| miss.span == site.span), std::cmp::Reverse(site.span)))
+    else {
+        return Diagnostic::error("the posterior has no closed form");
+    };
+    let error = Diagnostic::error(format!("the posterior of `{}` has no closed form", site.names.base));
+    let error = match miss {
+        Some(miss) => error.at(miss.span, &miss.reason),
+        None => error.at(site.span, "no rule has a closed form for this prior"),
+    };
+    error.help(
+        "leave out `--method exact`, and what is not exact will be sampled; `bmodel explain` covers every unknown",
+    )
+}

@@ -1,0 +1,173 @@
+//! Says in plain words when draws cannot be trusted, which quantities that touches, and what to try.
+
+use std::sync::atomic::Ordering;
+
+use super::{Fit, Method};
+use crate::diagnostic::Diagnostic;
+use crate::infer::Settings;
+use crate::model::Model;
+use crate::posterior::{Chain, Draws, Role, Variable};
+use crate::stats::{Summary, e_bfmi};
+
+const HIGHEST_R_HAT: f64 = 1.01;
+const FEWEST_EFFECTIVE_PER_CHAIN: f64 = 100.0;
+const LOWEST_E_BFMI: f64 = 0.3;
+
+fn list(variables: &[&Variable]) -> String {
+    let names: Vec<String> = variables.iter().take(4).map(|variable| format!("`{}`", variable.name)).collect();
+    names.join(", ") + &if variables.len() > 4 { format!(" and {} more", variables.len() - 4) } else { String::new() }
+}
+
+pub fn failed_solves(model: &Model) -> Option<Diagnostic> {
+    let count = model.failed_solves.swap(0, Ordering::Relaxed);
+    let warning = Diagnostic::warning(format!(
+        "{count} solve(s) of a differential equation ran past the step limit, and those points were rejected"
+    ));
+    (count > 0).then(|| {
+        warning.help("a few are harmless; many mean that the equation is stiff where the priors reach, so narrow them")
+    })
+}
+
+pub fn of_chains(chains: &[Chain], settings: &Settings, method: Method) -> Vec<Diagnostic> {
+    let (mut warnings, all) = (Vec::new(), || chains.iter().flat_map(|chain| &chain.transitions));
+    let (total, deep) = (all().count(), all().filter(|transition| transition.hit_max_depth).count());
+    if deep * 20 > total {
+        let message = format!(
+            "{deep} of {total} trajectories stopped at the depth limit of {}, so the chains move slowly",
+            settings.max_depth
+        );
+        warnings.push(
+            Diagnostic::warning(message)
+                .help("centre and scale the predictors, tighten vague priors, or raise `--max-depth`"),
+        );
+    }
+    let energies = chains
+        .iter()
+        .filter_map(|chain| e_bfmi(&chain.transitions.iter().map(|transition| transition.energy).collect::<Vec<_>>()));
+    if let Some(lowest) =
+        energies.min_by(f64::total_cmp).filter(|&lowest| lowest < LOWEST_E_BFMI && method != Method::Mala)
+    {
+        let message = format!(
+            "the sampler has trouble reaching the tails of the posterior (E-BFMI is {lowest:.2}, and should be above {LOWEST_E_BFMI})"
+        );
+        warnings.push(
+            Diagnostic::warning(message)
+                .help("very heavy tails and scales near zero cause this; try lighter-tailed priors"),
+        );
+    }
+    warnings
+}
+
+/// The unknowns whose divergent draws lie furthest from their other draws.
+fn near_divergences<'v>(fit: &Fit, variables: &'v [Variable], draws: &Draws) -> Vec<&'v Variable> {
+    let flags: Vec<bool> =
+        fit.sample.chains.iter().flat_map(|chain| &chain.transitions).map(|transition| transition.divergent).collect();
+    let shift = |variable: &'v Variable| {
+        let (summary, column) = (variable.summary()?, draws.column(variable.column?));
+        let sides = column
+            .iter()
+            .zip(&flags)
+            .filter(|(_, divergent)| **divergent)
+            .map(|(&x, _)| f64::from(x > summary.q95) - f64::from(x < summary.q05));
+        Some((sides.sum::<f64>().abs() / fit.diagnostics.divergences as f64, variable))
+    };
+    let mut shifts: Vec<(f64, &Variable)> = variables
+        .iter()
+        .filter(|own| own.role == Role::Unknown)
+        .filter_map(shift)
+        .filter(|(shift, _)| *shift >= 0.25)
+        .collect();
+    shifts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    shifts.into_iter().take(2).map(|(_, variable)| variable).collect()
+}
+
+pub fn of_variables(fit: &Fit, variables: &[Variable], draws: &Draws) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    let drawn = || variables.iter().filter(|variable| variable.marginal.is_none());
+    let undefined: Vec<&Variable> = drawn()
+        .filter(|own| own.column.is_some_and(|column| draws.column(column).iter().any(|draw| draw.is_nan())))
+        .collect();
+    if !undefined.is_empty() {
+        let warning =
+            Diagnostic::warning(format!("some draws of {} are not numbers, so there is no summary", list(&undefined)));
+        warnings.push(
+            warning.help(
+                "a parameter left its range, such as a negative sd, or a logarithm or root met a negative number",
+            ),
+        );
+    }
+    if !fit.is_markov() {
+        return warnings;
+    }
+    if fit.diagnostics.divergences > 0 {
+        let suspects = near_divergences(fit, variables, draws);
+        let place = if suspects.is_empty() {
+            String::new()
+        } else {
+            format!(", mostly at extreme values of {}", list(&suspects))
+        };
+        let total = fit.sample.chains.len() * fit.sample.draws;
+        let message = format!(
+            "{} of {total} draws diverged{place}: the sampler may be missing part of the posterior",
+            fit.diagnostics.divergences
+        );
+        warnings.push(Diagnostic::warning(message).help("try `--target-accept 0.95`; if that is not enough, keep scales away from zero and bounds out of the likelihood"));
+    }
+    // The worst first.
+    let failing = |badness: &dyn Fn(&Summary) -> Option<f64>| {
+        let mut found: Vec<(f64, &Variable)> =
+            drawn().filter_map(|own| Some((badness(own.summary()?)?, own))).collect();
+        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        found
+            .first()
+            .map(|first| first.0)
+            .map(|worst| (worst, list(&found.iter().map(|(_, own)| *own).collect::<Vec<_>>())))
+    };
+    let fewest = FEWEST_EFFECTIVE_PER_CHAIN * draws.chains() as f64;
+    let is_stuck = |own: &&Variable| {
+        own.role == Role::Unknown
+            && !own.is_discrete
+            && own.summary().is_some_and(|summary| summary.ess_bulk.is_none() && summary.sd > 0.0)
+    };
+    let (stuck, is_frozen): (Vec<&Variable>, _) =
+        (drawn().filter(is_stuck).collect(), fit.sample.chains.iter().any(|chain| is_frozen(chain, fit)));
+    if is_frozen || (!stuck.is_empty() && draws.draws >= 20) {
+        let names = if stuck.is_empty() { "the unknowns".into() } else { list(&stuck) };
+        warnings.push(
+            Diagnostic::warning(format!("a chain is stuck, so the figures for {names} mean nothing"))
+                .help("try another `--seed`, give starting values with `--init`, or tighten the priors"),
+        );
+    } else if draws.draws < 20 {
+        warnings.push(
+            Diagnostic::warning("there are too few draws to tell whether the chains have converged")
+                .help("raise `--draws`"),
+        );
+    }
+    if let Some((worst, names)) = failing(&|summary| summary.r_hat.filter(|&r_hat| r_hat > HIGHEST_R_HAT)) {
+        let help = match fit.plan.sampled().any(|site| site.prior().is_some_and(|dist| dist.name() == "Flat")) {
+            _ if worst < 1.05 => "run for longer with `--draws`",
+            true => {
+                "under `Flat` priors the posterior may be improper, so try proper ones; if it has several modes, try `--method smc`"
+            }
+            false => "the posterior may have several modes: order or constrain the unknowns, or try `--method smc`",
+        };
+        warnings.push(
+            Diagnostic::warning(format!(
+                "the chains disagree about {names} (R-hat is up to {worst:.3}, and should be below {HIGHEST_R_HAT})"
+            ))
+            .help(help),
+        );
+    }
+    let least = |summary: &Summary| Some(summary.ess_bulk?.min(summary.ess_tail.unwrap_or(f64::INFINITY)));
+    if let Some((worst, names)) = failing(&|summary| least(summary).filter(|&ess| ess < fewest).map(|ess| -ess)) {
+        let message =
+            format!("the draws of {names} are worth as few as {:.0} independent ones, and {fewest} are needed", -worst);
+        warnings.push(Diagnostic::warning(message).help("run for longer with `--draws`"));
+    }
+    warnings
+}
+
+fn is_frozen(chain: &Chain, fit: &Fit) -> bool {
+    let dim = fit.diagnostics.sampled_dimensions;
+    dim > 0 && fit.sample.draws >= 20 && chain.positions.chunks(dim).all(|position| position == &chain.positions[..dim])
+}

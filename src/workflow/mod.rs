@@ -1,0 +1,50 @@
+//! From source text to answers: what the command line and the session call.
+
+mod density;
+mod engines;
+mod explain;
+mod fit;
+mod health;
+mod options;
+mod point;
+mod results;
+
+use std::path::Path;
+use std::time::Instant;
+
+pub use density::{Evaluated, density_at};
+pub use explain::{Explanation, Fate, explain};
+pub use fit::{Diagnostics, Fit};
+pub use options::{Method, Monitor, Options};
+pub use results::Posterior;
+
+use crate::compile::{Inputs, compile};
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::model::Model;
+use crate::syntax::{MAX_SOURCE_BYTES, parse};
+
+/// A model that has compiled.
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub model: Model,
+    pub seconds: f64,
+}
+
+impl Program {
+    pub fn compile(source: &Source, inputs: &Inputs) -> Result<Program, Vec<Diagnostic>> {
+        let start = Instant::now();
+        let model = compile(source, &parse(&source.text)?, inputs)?;
+        Ok(Program { model, seconds: start.elapsed().as_secs_f64() })
+    }
+}
+
+pub fn read_source(path: &Path) -> Result<Source> {
+    let name = path.display().to_string();
+    if std::fs::metadata(path).is_ok_and(|file| file.len() > MAX_SOURCE_BYTES as u64) {
+        let message = format!("{name} is too large for a model: the limit is {} MB", MAX_SOURCE_BYTES >> 20);
+        return Err(Diagnostic::error(message).help("keep data in a file of their own, and give it with `--data`"));
+    }
+    let text =
+        std::fs::read_to_string(path).map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
+    Ok(Source::new(name, text))
+}

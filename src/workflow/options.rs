@@ -1,0 +1,115 @@
+//! How to run, and how a run is watched and stopped.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use crate::infer::{Family, Settings};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
+pub enum Method {
+    /// As much as possible exactly, and the rest by NUTS
+    #[default]
+    Auto,
+    /// A closed form, or an error that says why there is none
+    Exact,
+    /// The No-U-Turn sampler, with nothing integrated out
+    Nuts,
+    /// Hamiltonian Monte Carlo with a fixed, jittered trajectory length
+    Hmc,
+    /// The Metropolis-adjusted Langevin algorithm
+    Mala,
+    /// Gaussian variational inference
+    Vi,
+    /// Stein variational gradient descent
+    Svgd,
+    /// A Gaussian at the mode
+    Laplace,
+    /// Sequential Monte Carlo: finds separate modes, and the evidence
+    Smc,
+    /// Approximate Bayesian computation: needs no likelihood
+    Abc,
+    /// The posterior mode
+    Map,
+    /// Maximum likelihood
+    Mle,
+}
+
+impl Method {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub method: Method,
+    pub chains: usize,
+    pub sampler: Settings,
+    pub seed: u64,
+    /// Starting values, as a JSON object of unknowns.
+    pub init: Option<serde_json::Value>,
+    /// Ignores the observations.
+    pub prior: bool,
+    /// Estimates the evidence where it is not exact.
+    pub evidence: bool,
+    pub family: Option<Family>,
+    pub simulations: Option<u64>,
+}
+
+impl Options {
+    pub fn new(seed: u64) -> Options {
+        let (method, sampler) = (Method::Auto, Settings::default());
+        Options {
+            method,
+            chains: 4,
+            sampler,
+            seed,
+            init: None,
+            prior: false,
+            evidence: false,
+            family: None,
+            simulations: None,
+        }
+    }
+}
+
+/// Shared between a fit and whoever watches it.
+#[derive(Debug, Default)]
+pub struct Monitor {
+    cancelled: AtomicBool,
+    done: AtomicUsize,
+    total: AtomicUsize,
+}
+
+impl Monitor {
+    pub const fn new() -> Monitor {
+        Monitor { cancelled: AtomicBool::new(false), done: AtomicUsize::new(0), total: AtomicUsize::new(0) }
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// Makes ready for another fit.
+    pub fn reset(&self) {
+        self.cancelled.store(false, Ordering::Relaxed);
+        self.expect(0);
+    }
+
+    /// The draws made and the draws wanted, or zeros for an engine that cannot tell.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn expect(&self, total: usize) {
+        self.done.store(0, Ordering::Relaxed);
+        self.total.store(total, Ordering::Relaxed);
+    }
+
+    pub(super) fn advance(&self, draws: usize) {
+        self.done.fetch_add(draws, Ordering::Relaxed);
+    }
+}

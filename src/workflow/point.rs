@@ -1,0 +1,79 @@
+//! Reads a JSON object that gives values to unknowns.
+
+use serde_json::Value;
+
+use crate::diagnostic::{Diagnostic, Result, nearest};
+use crate::model::{Axis, Model, Output, OutputKind};
+
+/// The values given for one name.
+pub struct Given<'m> {
+    pub output: &'m Output,
+    /// For each element, the unknown that it is, unless it is a definition.
+    pub ids: Vec<Option<u32>>,
+    pub values: Vec<f64>,
+}
+
+/// The lengths of the nested arrays that stand for an output.
+pub fn shape(output: &Output) -> Vec<usize> {
+    if output.names.positions.is_some() {
+        vec![output.node.len()]
+    } else {
+        output.names.axes.iter().map(Axis::len).collect()
+    }
+}
+
+fn flatten(value: &Value, shape: &[usize], texts: Option<&[String]>, into: &mut Vec<f64>) -> Option<()> {
+    match (value, shape.split_first(), texts) {
+        (Value::Array(items), Some((&len, rest)), _) if items.len() == len => {
+            return items.iter().try_for_each(|item| flatten(item, rest, texts, into));
+        }
+        (Value::String(text), None, Some(texts)) => into.push(texts.iter().position(|own| own == text)? as f64),
+        (Value::Number(number), None, None) => into.push(number.as_f64()?),
+        (Value::Bool(flag), None, None) => into.push(f64::from(*flag)),
+        _ => return None,
+    }
+    Some(())
+}
+
+pub fn read<'m>(model: &'m Model, point: &Value) -> Result<Vec<Given<'m>>> {
+    let object = point
+        .as_object()
+        .ok_or_else(|| Diagnostic::error("a point must be one JSON object, such as {\"mu\": 1.5, \"beta\": [0, 2]}"))?;
+    let unknowns = || model.outputs.iter().filter(|output| output.kind == OutputKind::Unknown);
+    let given = object.iter().map(|(name, value)| {
+        let output = unknowns().find(|output| output.names.base == *name).ok_or_else(|| {
+            let slip = nearest(name, unknowns().map(|output| output.names.base.as_str()))
+                .map(|near| format!("did you mean `{near}`?"));
+            Diagnostic {
+                help: slip,
+                ..Diagnostic::error(format!("the point gives `{name}`, which is not an unknown of the model"))
+            }
+        })?;
+        let (shape, mut values) = (shape(output), Vec::new());
+        flatten(value, &shape, Some(&model.texts[..]).filter(|_| output.is_text), &mut values).ok_or_else(|| {
+            let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
+            let wanted = if shape.is_empty() {
+                "a single value".into()
+            } else {
+                format!("nested arrays of {} values", sizes.join(" x "))
+            };
+            Diagnostic::error(format!("the point must give `{name}` as {wanted}")).at(output.span, "")
+        })?;
+        let own: rustc_hash::FxHashSet<u32> =
+            model.sites.iter().filter(|site| site.names.base == *name).flat_map(|site| site.ids()).copied().collect();
+        Ok(Given {
+            output,
+            ids: (0..values.len()).map(|at| output.node.unknown_at(at).filter(|id| own.contains(id))).collect(),
+            values,
+        })
+    });
+    given.collect()
+}
+
+/// Each unknown that is given, with its value.
+pub fn by_id(given: &[Given<'_>]) -> rustc_hash::FxHashMap<u32, f64> {
+    given
+        .iter()
+        .flat_map(|own| own.ids.iter().zip(&own.values).filter_map(|(id, &value)| Some(((*id)?, value))))
+        .collect()
+}

@@ -1,0 +1,193 @@
+//! Answers questions from a fit: exactly where it can, and from draws where it cannot.
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::{Fit, Method, health};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::graph::{Node, Reads, scopes};
+use crate::math::rng_stream;
+use crate::model::{Output, OutputKind, Site};
+use crate::posterior::{Draws, Exact, Figures, Marginal, Outcome, Role, Variable};
+use crate::stats::{Summary, summarise, summarise_independent};
+
+/// The most values that a discrete quantity is listed by.
+const MOST_OUTCOMES: usize = 200;
+
+pub struct Posterior {
+    /// The engine that ran, `exact`, or `forward` where nothing needed one and no marginal is exact.
+    pub method: String,
+    pub variables: Vec<Variable>,
+    pub draws: Draws,
+    /// Why the result may not be trusted.
+    pub warnings: Vec<Diagnostic>,
+    /// Of inference, up to the last draw.
+    pub seconds: f64,
+}
+
+impl Fit {
+    /// `outputs` are those of the fitted model, or of one that differs from it only by its definitions and queries.
+    /// With `all_draws`, exact quantities are drawn too.
+    pub fn posterior(&self, outputs: &[Output], texts: &[String], all_draws: bool) -> Result<Posterior> {
+        let (start, mut restate) = (Instant::now(), self.plan.restate.clone());
+        let nodes: Vec<Node> = outputs.iter().map(|output| restate.apply(&output.node)).collect();
+        let mut variables = self.unanswered(outputs);
+        if matches!(self.method, Method::Map | Method::Mle) {
+            return self.estimates(variables, &Node::concat(nodes), outputs, texts);
+        }
+        let mut exact = Exact::new(&self.model, &self.plan);
+        let elements: Vec<(&Node, usize)> =
+            nodes.iter().flat_map(|node| (0..node.len()).map(move |at| (node, at))).collect();
+        let mut drawn = Vec::new();
+        for ((variable, marginal), &element) in variables
+            .iter_mut()
+            .zip(nodes.iter().flat_map(|node| exact.marginals(node)).collect::<Vec<_>>())
+            .zip(&elements)
+        {
+            variable.marginal = marginal.filter(Marginal::is_defined);
+            if variable.marginal.is_none() || all_draws {
+                variable.column = Some(drawn.len());
+                drawn.push(element);
+            }
+        }
+        let draws = self.sample.draws_of(&Node::pick(drawn))?;
+        let seconds = self.seconds + start.elapsed().as_secs_f64();
+        let is_text: Vec<bool> =
+            outputs.iter().flat_map(|output| std::iter::repeat_n(output.is_text, output.node.len())).collect();
+        let moments: Vec<Option<[f64; 2]>> =
+            elements.iter().map(|(node, at)| exact.moments_of(node.unknown_at(*at)?)).collect();
+        variables.par_iter_mut().zip(is_text).zip(moments).for_each(|((variable, is_text), moments)| {
+            let (mut summary, outcomes) = self.figures(variable, &draws);
+            if let Some([mean, variance]) = moments {
+                (summary.mean, summary.sd, summary.mcse_mean) = (mean, variance.sqrt(), None);
+            }
+            let label = |value: f64| texts.get(value as usize).filter(|_| is_text).cloned();
+            variable.outcomes =
+                outcomes.into_iter().map(|(value, log_p)| Outcome { value, label: label(value), log_p }).collect();
+            if is_text {
+                variable.outcomes.sort_by(|a, b| a.label.cmp(&b.label));
+                (summary.mean, summary.sd, summary.q05, summary.q50, summary.q95) =
+                    (f64::NAN, f64::NAN, f64::NAN, f64::NAN, f64::NAN);
+                summary.mcse_mean = None;
+            }
+            variable.figures = Figures::Posterior(summary);
+        });
+        let is_forward = self.method == Method::Exact
+            && self.plan.conditionals.is_empty()
+            && variables.iter().all(|own| own.marginal.is_none());
+        let method = if is_forward { "forward".into() } else { self.method.name() };
+        let warnings = [self.warnings.clone(), health::of_variables(self, &variables, &draws)].concat();
+        Ok(Posterior { method, variables, draws, warnings, seconds })
+    }
+
+    fn unanswered(&self, outputs: &[Output]) -> Vec<Variable> {
+        let discrete: rustc_hash::FxHashSet<u32> =
+            self.model.sites.iter().filter(|site| site.is_discrete_prior()).flat_map(Site::ids).copied().collect();
+        let each = outputs.iter().flat_map(|output| (0..output.node.len()).map(move |at| (output, at)));
+        let variable = |(output, at): (&Output, usize)| Variable {
+            name: output.names.of(at),
+            base: output.names.base.clone(),
+            role: match output.kind {
+                OutputKind::Unknown => Role::Unknown,
+                OutputKind::Query => Role::Query,
+                OutputKind::Probability => Role::Probability,
+            },
+            is_discrete: output.is_text || output.node.unknown_at(at).is_some_and(|id| discrete.contains(&id)),
+            figures: Figures::Point { estimate: f64::NAN, se: None },
+            marginal: None,
+            outcomes: Vec::new(),
+            column: None,
+        };
+        each.map(variable).collect()
+    }
+
+    fn figures(&self, variable: &Variable, draws: &Draws) -> (Summary, Vec<(f64, f64)>) {
+        if let Some(marginal) = &variable.marginal {
+            let is_constant = matches!(marginal, Marginal::Finite(outcomes) if outcomes.len() == 1)
+                && !variable.is_discrete
+                && variable.role != Role::Probability;
+            return (marginal.summary(), if is_constant { Vec::new() } else { marginal.outcomes(MOST_OUTCOMES) });
+        }
+        let mut column = variable.column.map_or(Vec::new(), |column| draws.column(column));
+        let mut summary =
+            if self.is_markov() { summarise(&column, draws.chains()) } else { summarise_independent(&column) };
+        if let Some(effective) = self.diagnostics.effective_draws {
+            summary.mcse_mean = Some(summary.sd / effective.sqrt());
+        }
+        if !variable.is_discrete {
+            return (summary, Vec::new());
+        }
+        column.sort_unstable_by(f64::total_cmp);
+        let outcomes: Vec<(f64, f64)> = column
+            .chunk_by(|a, b| a == b)
+            .map(|same| (same[0], (same.len() as f64 / column.len() as f64).ln()))
+            .collect();
+        (summary, if outcomes.len() <= MOST_OUTCOMES { outcomes } else { Vec::new() })
+    }
+
+    /// Whether the draws are chains, which R-hat and ESS can judge.
+    pub fn is_markov(&self) -> bool {
+        matches!(self.method, Method::Nuts | Method::Hmc | Method::Mala | Method::Smc)
+    }
+
+    /// Values at the mode, with standard errors by the delta method. Predictions have none.
+    fn estimates(
+        &self,
+        mut variables: Vec<Variable>,
+        node: &Node,
+        outputs: &[Output],
+        texts: &[String],
+    ) -> Result<Posterior> {
+        let (tape, mode) = (self.sample.tape(node)?, &self.sample.chains[0].positions);
+        let mut memory = tape.memory();
+        let mut at = |shift: Option<(usize, f64)>| {
+            memory[..mode.len()].copy_from_slice(mode);
+            shift.into_iter().for_each(|(coordinate, step)| memory[coordinate] += step);
+            tape.forward(&mut memory, &mut rng_stream(0, 0));
+            tape.output(&memory, 0).to_vec()
+        };
+        let (estimates, mut slopes) = (at(None), vec![Vec::new(); node.len()]);
+        for (coordinate, variance) in
+            self.covariance.iter().flat_map(|covariance| covariance.diagonal().as_slice().to_vec()).enumerate()
+        {
+            let step = if variance.is_nan() { 1.0 } else { 1e-4 * variance.sqrt() };
+            let differences = at(Some((coordinate, step))).into_iter().zip(at(Some((coordinate, -step))));
+            slopes
+                .iter_mut()
+                .zip(differences)
+                .filter(|(_, (up, down))| up != down)
+                .for_each(|(own, (up, down))| own.push((coordinate, (up - down) / (2.0 * step))));
+        }
+        let is_text = outputs.iter().flat_map(|output| std::iter::repeat_n(output.is_text, output.node.len()));
+        for (((variable, estimate), slopes), is_text) in variables.iter_mut().zip(estimates).zip(slopes).zip(is_text) {
+            let variance = |covariance: &nalgebra::DMatrix<f64>| {
+                slopes.iter().flat_map(|a| slopes.iter().map(|b| a.1 * b.1 * covariance[(a.0, b.0)])).sum::<f64>()
+            };
+            let se = self
+                .covariance
+                .as_ref()
+                .map(|covariance| variance(covariance).sqrt())
+                .filter(|se| se.is_normal() && !variable.is_discrete);
+            variable.outcomes.extend(is_text.then(|| Outcome {
+                value: estimate,
+                label: texts.get(estimate as usize).cloned(),
+                log_p: 0.0,
+            }));
+            variable.figures = Figures::Point { estimate: if is_text { f64::NAN } else { estimate }, se };
+        }
+        let predicted: rustc_hash::FxHashSet<u32> = self.plan.dropped.iter().flat_map(Site::ids).copied().collect();
+        if Reads::of([node]).iter().any(|id| predicted.contains(id)) {
+            let mut is_known = scopes(node, &|id| predicted.contains(&id), 0).into_iter().map(|scope| scope.is_empty());
+            variables.retain(|_| is_known.next() == Some(true));
+        }
+        variables.retain(|variable| variable.role != Role::Probability);
+        Ok(Posterior {
+            method: self.method.name(),
+            variables,
+            draws: Draws::default(),
+            warnings: self.warnings.clone(),
+            seconds: self.seconds,
+        })
+    }
+}
