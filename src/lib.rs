@@ -38,6 +38,10 @@ pub mod workflow;
 
 pub mod report;
 
+pub mod session;
+
 pub mod console;
+
+pub mod repl;
 
 pub mod cli;

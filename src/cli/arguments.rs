@@ -37,6 +37,7 @@ impl Arguments {
         if words.get(1).is_some_and(|first| !is_own(first) && !is_misspelt(first)) {
             words.insert(1, "run".into());
         }
+        words.extend((words.len() == 1).then(|| "repl".into()));
         Arguments::parse_from(words)
     }
 }
@@ -51,6 +52,14 @@ pub enum Command {
     Explain(Explain),
     /// Print the joint log density and its gradient at a point
     Density(Density),
+    /// Predict each observation, at the fitted rows or at new ones
+    Predict(Box<super::predict::Predict>),
+    /// Rank models by how well they predict the same observations
+    Compare(Box<super::compare::Compare>),
+    /// Check the inference on data simulated from the model itself
+    Calibrate(Box<super::calibrate::Calibrate>),
+    /// Start the interactive session
+    Repl(crate::repl::Start),
 }
 
 #[derive(Args)]
@@ -88,9 +97,7 @@ pub enum Family {
 }
 
 #[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    pub model: Model,
+pub struct Inference {
     /// How to infer
     #[arg(long, value_enum, default_value_t)]
     pub method: Method,
@@ -118,9 +125,6 @@ pub struct Run {
     /// [default: one for each core]
     #[arg(long, value_name = "N", value_parser = counting(1024))]
     pub threads: Option<usize>,
-    /// Ignore the observations: give the prior, and the prior predictive
-    #[arg(long)]
-    pub prior: bool,
     /// Estimate the log evidence where it is not exact
     #[arg(long)]
     pub evidence: bool,
@@ -130,6 +134,17 @@ pub struct Run {
     /// The budget of `--method abc` [default: 500000]
     #[arg(long, value_name = "N")]
     pub simulations: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
+    pub inference: Inference,
+    /// Ignore the observations: give the prior, and the prior predictive
+    #[arg(long)]
+    pub prior: bool,
     /// Save the draws to a .csv file
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::arguments::{Density, Explain, Family, Model, Run};
+use super::arguments::{Density, Explain, Family, Inference, Model, Run};
 use super::output::Pending;
 use crate::compile::Inputs;
 use crate::console::Console;
@@ -13,7 +13,7 @@ use crate::report::{self, json};
 use crate::workflow::{self, Fit, Method, Options, Program, read_source};
 
 /// An early exit is the error.
-type Status = Result<ExitCode, ExitCode>;
+pub type Status = Result<ExitCode, ExitCode>;
 
 fn read_json(path: &Path) -> Result<serde_json::Value> {
     let text = std::fs::read_to_string(path)
@@ -23,7 +23,7 @@ fn read_json(path: &Path) -> Result<serde_json::Value> {
 }
 
 /// Compiles the model, and shows its warnings.
-fn load(model: &Model, console: &Console) -> Result<(Source, Program), ExitCode> {
+pub fn load(model: &Model, console: &Console) -> Result<(Source, Program), ExitCode> {
     let source = read_source(&model.file).map_err(|error| console.fail(&[error], &Source::new("", "")))?;
     let inputs = Inputs {
         files: model.data.clone(),
@@ -77,7 +77,7 @@ pub fn density(density: &Density, console: &Console) -> Status {
     console.print(&format!("log density = {}\n{}", evaluated.log_density, slopes.collect::<String>()))
 }
 
-fn options(run: &Run) -> Result<Options> {
+pub fn options(run: &Inference) -> Result<Options> {
     let (warmup, max_depth) = (run.warmup.map(|count| count as usize), run.max_depth as u32);
     Ok(Options {
         method: run.method,
@@ -91,7 +91,7 @@ fn options(run: &Run) -> Result<Options> {
         },
         seed: run.seed.unwrap_or_else(|| rand::random_range(1..1_000_000)),
         init: run.init.as_deref().map(read_json).transpose()?,
-        prior: run.prior,
+        prior: false,
         evidence: run.evidence,
         family: run.family.map(|family| {
             if matches!(family, Family::FullRank) { infer::Family::FullRank } else { infer::Family::MeanField }
@@ -101,7 +101,7 @@ fn options(run: &Run) -> Result<Options> {
 }
 
 fn output_file(run: &Run, path: &Path) -> Result<Pending> {
-    if matches!(run.method, Method::Map | Method::Mle) {
+    if matches!(run.inference.method, Method::Map | Method::Mle) {
         return Err(Diagnostic::error("`--output` saves draws, and a point estimate has none")
             .help("use `--json` to save the estimate"));
     }
@@ -119,11 +119,11 @@ fn output_file(run: &Run, path: &Path) -> Result<Pending> {
 pub fn run(run: &Run, console: &Console) -> Status {
     let (source, program) = load(&run.model, console)?;
     let fail = |error: Diagnostic| console.fail(&[error], &source);
-    let options = options(run).map_err(fail)?;
+    let options = Options { prior: run.prior, ..options(&run.inference).map_err(fail)? };
     let file = run.output.as_deref().map(|path| output_file(run, path)).transpose().map_err(fail)?;
     let reported = if run.prior { program.model.without_observations() } else { program.model.clone() };
     let outputs = reported.outputs_named(&run.only).map_err(fail)?;
-    let answer = console.while_working(run.threads, |monitor| {
+    let answer = console.while_working(run.inference.threads, |monitor| {
         let fit = Fit::new(&program, &options, monitor)?;
         let posterior = fit.posterior(&outputs, &fit.model.texts, file.is_some())?;
         Ok((fit, posterior))

@@ -1,8 +1,11 @@
 //! The `bmodel` command.
 
 mod arguments;
+mod calibrate;
 mod commands;
+mod compare;
 mod output;
+mod predict;
 
 use std::process::ExitCode;
 
@@ -18,6 +21,10 @@ pub fn main() -> ExitCode {
         Command::Check(check) => commands::check(&check, &console),
         Command::Explain(explain) => commands::explain(&explain, &console),
         Command::Density(density) => commands::density(&density, &console),
+        Command::Predict(predict) => predict::run(&predict, &console),
+        Command::Compare(compare) => compare::run(&compare, &console),
+        Command::Calibrate(calibrate) => calibrate::run(&calibrate, &console),
+        Command::Repl(start) => crate::repl::run(&start, &console),
     };
     status.unwrap_or_else(|failure| failure)
 }

@@ -34,13 +34,16 @@ pub struct Call<'e> {
     pub rest: Vec<&'e Expr>,
 }
 
+/// The arguments that have a parameter of their own, and the rest.
+type Matched<'p, 'e> = (Vec<(&'p str, &'e Expr)>, Vec<&'e Expr>);
+
 /// Matches arguments to `parameters`: first by position, then by name.
 pub fn match_arguments<'p, 'e>(
     usage: &str,
     parameters: &[&'p str],
     arguments: &'e [Argument],
     span: Span,
-) -> Outcome<(Vec<(&'p str, &'e Expr)>, Vec<&'e Expr>)> {
+) -> Outcome<Matched<'p, 'e>> {
     let (function, help) = (usage.split('(').next().unwrap_or_default(), format!("it is written {usage}"));
     let names = || parameters.iter().filter(|name| !name.ends_with("...")).map(|name| name.trim_end_matches('='));
     let variadic = parameters.iter().position(|name| name.ends_with("..."));

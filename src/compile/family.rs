@@ -194,7 +194,7 @@ impl Compiler<'_> {
         if let crate::graph::Op::Lookup { .. } = node.op()
             && domain == Domain::Simplex
             && node.args()[0].values().is_some_and(|table| table.len() % n == 0)
-            && matches!(node.op(), crate::graph::Op::Lookup { base, stride, .. } if *stride as usize % n == 0 && base.iter().zip(0..).all(|(&at, i)| at as usize % n == i % n))
+            && matches!(node.op(), crate::graph::Op::Lookup { base, stride, .. } if (*stride as usize).is_multiple_of(n) && base.iter().zip(0..).all(|(&at, i)| at as usize % n == i % n))
         {
             let is_valid = domain.holds(&node.args()[0], n).uniform() == Some(1.0);
             return if is_valid {

@@ -269,18 +269,18 @@ impl Compiler<'_> {
         }
         self.note(Concern::Index, index, selector.span);
         let range = index.range();
-        if !axis.is_text() && self.branch_depth == 0 && index.unknown_at(0).is_some() {
-            for end in [range.low, range.high]
+        if !axis.is_text()
+            && self.branch_depth == 0
+            && index.unknown_at(0).is_some()
+            && let Some(end) = [range.low, range.high]
                 .into_iter()
-                .filter(|&end| end.is_finite() && !(keys[0]..=keys[keys.len() - 1]).contains(&end))
-            {
-                let message =
-                    format!("this index can be {}, but {} is indexed by {axis}", show_number(end), self.quote(base));
-                return fail(
-                    error(message, selector.span)
-                        .help("a Bernoulli unknown is 0 or 1, so it indexes a pair as `x[z + 1]`"),
-                );
-            }
+                .find(|&end| end.is_finite() && !(keys[0]..=keys[keys.len() - 1]).contains(&end))
+        {
+            let message =
+                format!("this index can be {}, but {} is indexed by {axis}", show_number(end), self.quote(base));
+            return fail(
+                error(message, selector.span).help("a Bernoulli unknown is 0 or 1, so it indexes a pair as `x[z + 1]`"),
+            );
         }
         Ok(Finite::position(&keys, index))
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Node, NodeMap, Op};
+use super::{Node, NodeMap, Op, Reads, unknowns_in};
 use crate::ops::Indices;
 
 /// The value of some unknowns, an element for each.
@@ -64,6 +64,16 @@ impl Substitution {
 }
 
 impl Node {
+    /// A constant, if no element reads the unknowns that lie behind it.
+    pub fn settled(&self) -> Node {
+        if self.is_constant() || !Reads::of([self]).is_empty() {
+            return self.clone();
+        }
+        let mut unread = Substitution::default();
+        unread.insert(&unknowns_in([self]), 1.0.into());
+        unread.apply(self)
+    }
+
     /// The same operation on other arguments of the same lengths.
     pub fn with_args(&self, args: Vec<Node>) -> Node {
         if args == self.args() {

@@ -121,6 +121,7 @@ fn integrate(reducer: &mut Reducer<'_>, prior: &Site, ids: &[u32], domain: Domai
         all.coefficients
             .gather(&entries)
             .segments(indices((0..=ids.len()).map(|own| entries.partition_point(|entry| rank(entry) < own))))
+            .settled()
     };
     let (shape, second) = (total(Statistic::Log) + 1.0, other.map_or(Node::constant(vec![0.0; ids.len()]), total));
     let params = match (domain, other) {

@@ -17,7 +17,9 @@ pub fn apply(reducer: &mut Reducer<'_>, maximise: bool) -> Result<Result<()>> {
         Ok(groups) => groups,
         Err(entangled) => return Ok(Err(entangled)),
     };
-    for (places, table) in groups.iter().filter(|(_, table)| table.log_mass().uniform() == Some(f64::NEG_INFINITY)) {
+    if let Some((places, table)) =
+        groups.iter().find(|(_, table)| table.log_mass().uniform() == Some(f64::NEG_INFINITY))
+    {
         let mut sites: Vec<&Site> = places.iter().map(|&place| &before[place].site).collect();
         sites.sort_by_key(|site| (site.ids().is_empty(), site.span));
         let is_possible = |count: &usize| {

@@ -142,12 +142,14 @@ fn integrate(reducer: &mut Reducer<'_>, places: &[usize], set: &dyn Fn(u32) -> b
         return decline(reducer, "the block is too large");
     };
     let rows = Affine::concat(&parts);
+    let rows = Affine { coefficients: rows.coefficients.settled(), offset: rows.offset.settled(), ..rows };
     let is_fixed = rows.is_constant();
     let is_funnel = normals.iter().any(|(site, dist, _)| match site.ids() {
         [] => has_scaled_effects(dist, set),
         _ => !dist.param(1).is_constant(),
     });
-    if !reducer.is_bold && !is_funnel && ids.len() <= FEW_UNKNOWNS && !(is_fixed && scale.is_none()) {
+    let stands_alone = is_fixed && scale.is_none();
+    if !reducer.is_bold && !is_funnel && ids.len() <= FEW_UNKNOWNS && !stands_alone {
         return decline(reducer, "so few weights are quicker to sample than to integrate out");
     }
     let dense: f64 = normals

@@ -92,7 +92,7 @@ impl Plan {
         check_drawable(model, &split.dropped)?;
         plan.has_evidence = Model::unnormalised(&sites).is_none();
         plan.dropped = split.dropped;
-        let mut live = split.live;
+        let mut live = without_mention_of(&plan.dropped, split.live);
         if goal == (Goal::Maximise { with_priors: false }) {
             live = without_top_priors(live);
         }
@@ -150,6 +150,16 @@ impl Plan {
         });
         removed.chain(self.dropped.iter().filter_map(forward)).collect()
     }
+}
+
+/// A live site may slice an array that holds predictions too. No element that it uses reads them, so any value
+/// serves, and a constant lets the rest fold.
+fn without_mention_of(dropped: &[Site], live: Vec<Site>) -> Vec<Site> {
+    let mut unread = Substitution::default();
+    for (site, range) in dropped.iter().filter_map(|site| Some((site, site.prior()?.support().range()))) {
+        unread.insert(site.ids(), 1f64.max(range.low).min(range.high).into());
+    }
+    live.iter().map(|site| site.substitute(&mut unread)).collect()
 }
 
 fn check_drawable(model: &Model, dropped: &[Site]) -> Result<()> {

@@ -69,7 +69,9 @@ fn linspace(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     Ok(Array::new(steps.equals(last).select(b, a + (b - a) * steps / last), axes, &frame).into())
 }
 
-fn all_arrays(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<(Vec<(Array, Span)>, Kind, Frame)> {
+type Placed = (Array, Span);
+
+fn all_arrays(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<(Vec<Placed>, Kind, Frame)> {
     let arrays = call.all().map(|expr| Ok((compiler.array(expr)?, expr.span))).collect::<Outcome<Vec<_>>>()?;
     let kind = compiler.common_kind(&arrays.iter().map(|(array, span)| (array, *span)).collect::<Vec<_>>())?;
     let frame = Frame::deepest(arrays.iter().map(|(array, _)| &array.frame));

@@ -73,7 +73,9 @@ impl Problem {
 fn coordinates_of(init: &serde_json::Value, fit: &Fit, space: &Space) -> Result<Vec<f64>> {
     let mut values = point::by_id(&point::read(&fit.model, init)?);
     let given = values.clone();
-    fit.plan.logged.iter().for_each(|id| drop(values.entry(*id).and_modify(|value| *value = value.ln())));
+    for id in &fit.plan.logged {
+        values.entry(*id).and_modify(|value| *value = value.ln());
+    }
     let ids: Vec<u32> = fit.plan.sampled().flat_map(|site| site.ids()).copied().collect();
     for (site, dist) in fit.model.sites.iter().filter_map(|site| Some((site, site.prior()?))) {
         let own: Option<Vec<f64>> = site.ids().iter().map(|id| given.get(id).copied()).collect();

@@ -1,0 +1,1 @@
+//! A model that grows line by line.
