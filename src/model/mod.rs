@@ -3,6 +3,7 @@
 mod liveness;
 mod names;
 mod prior;
+mod replicas;
 mod select;
 mod site;
 
@@ -11,6 +12,7 @@ use std::sync::atomic::AtomicU64;
 
 pub use liveness::Split;
 pub use names::{Axis, Labels, Names, show_number};
+pub use replicas::Observation;
 pub use site::{Density, Role, Site};
 
 use crate::diagnostic::{Diagnostic, Span};

@@ -5,6 +5,7 @@ mod engines;
 mod explain;
 mod fit;
 mod health;
+mod joint;
 mod options;
 mod point;
 mod results;
@@ -15,6 +16,7 @@ use std::time::Instant;
 pub use density::{Evaluated, density_at};
 pub use explain::{Explanation, Fate, explain};
 pub use fit::{Diagnostics, Fit};
+pub use joint::Joint;
 pub use options::{Method, Monitor, Options};
 pub use results::Posterior;
 
