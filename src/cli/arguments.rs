@@ -58,6 +58,8 @@ pub enum Command {
     Compare(Box<super::compare::Compare>),
     /// Check the inference on data simulated from the model itself
     Calibrate(Box<super::calibrate::Calibrate>),
+    /// Format models in place, keeping their comments
+    Fmt(super::fmt::Fmt),
     /// Start the interactive session
     Repl(crate::repl::Start),
 }

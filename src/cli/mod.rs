@@ -4,6 +4,7 @@ mod arguments;
 mod calibrate;
 mod commands;
 mod compare;
+mod fmt;
 mod output;
 mod predict;
 
@@ -24,6 +25,7 @@ pub fn main() -> ExitCode {
         Command::Predict(predict) => predict::run(&predict, &console),
         Command::Compare(compare) => compare::run(&compare, &console),
         Command::Calibrate(calibrate) => calibrate::run(&calibrate, &console),
+        Command::Fmt(files) => fmt::run(&files, &console),
         Command::Repl(start) => crate::repl::run(&start, &console),
     };
     status.unwrap_or_else(|failure| failure)

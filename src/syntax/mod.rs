@@ -8,6 +8,7 @@
 pub mod ast;
 mod explain;
 mod expression;
+mod format;
 mod grammar;
 mod habits;
 mod layout;
@@ -21,6 +22,7 @@ use std::borrow::Cow;
 
 use crate::diagnostic::{Diagnostic, Span};
 use ast::{Expr, Statement};
+pub use format::format;
 use grammar::Rule;
 use layout::Layout;
 

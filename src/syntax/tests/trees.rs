@@ -77,6 +77,11 @@ fn statement(item: &Statement) -> String {
     }
 }
 
+/// The tree of a model, without its spans.
+pub fn tree(text: &str) -> Option<String> {
+    parse(text).ok().map(|statements| joined(&statements, statement))
+}
+
 #[test]
 fn expressions() {
     for (text, tree) in [

@@ -1,0 +1,88 @@
+//! Which tokens have a space before them. Arithmetic is set tight in an index and in a range: `y[t-1]`, `1:N-1`.
+
+use crate::syntax::KEYWORDS;
+use crate::syntax::token::{Kind, Token, tokens};
+
+/// What is known within one bracket.
+#[derive(Default)]
+struct Level {
+    is_index: bool,
+    /// A line break here does not end the statement.
+    is_bracket: bool,
+    /// The operators since the last thing that binds more loosely than `:`, and whether a `:` is among them.
+    arithmetic: Vec<usize>,
+    is_range: bool,
+}
+
+/// Whether a token goes without a space before it, and after it.
+#[derive(Clone, Copy, Default)]
+struct Hugs {
+    before: bool,
+    after: bool,
+}
+
+const TIGHT: Hugs = Hugs { before: true, after: true };
+
+impl Level {
+    fn end_operand(&mut self, hugs: &mut [Hugs]) {
+        let is_tight = std::mem::take(&mut self.is_range) || self.is_index;
+        self.arithmetic.drain(..).filter(|_| is_tight).for_each(|at| hugs[at] = TIGHT);
+    }
+}
+
+fn ends_value(token: &Token) -> bool {
+    match token.kind {
+        Kind::Word => !KEYWORDS.contains(&token.text) || matches!(token.text, "true" | "false" | "missing" | "inf"),
+        Kind::Close => token.text != "}",
+        kind => matches!(kind, Kind::QuotedName | Kind::Number | Kind::Text),
+    }
+}
+
+/// For each token of each line in turn.
+pub fn gaps<'a>(lines: impl Iterator<Item = &'a [Token<'a>]>) -> Vec<bool> {
+    let (mut all, mut hugs) = (Vec::<&Token>::new(), Vec::<Hugs>::new());
+    let (mut level, mut enclosing) = (Level::default(), Vec::new());
+    for line in lines {
+        let mut after_value = all.last().is_some_and(|last| ends_value(last)) && level.is_bracket;
+        for token in line {
+            let mut own = Hugs::default();
+            match (token.kind, token.text) {
+                (Kind::Open, text) => {
+                    own = Hugs { before: after_value && text != "{", after: text != "{" };
+                    let is_index = level.is_index || (text == "[" && after_value);
+                    enclosing.push(std::mem::replace(
+                        &mut level,
+                        Level { is_index, is_bracket: text != "{", ..Level::default() },
+                    ));
+                }
+                (Kind::Close, text) => {
+                    own.before = text != "}" || all.last().is_some_and(|last| last.text == "{");
+                    level.end_operand(&mut hugs);
+                    level = enclosing.pop().unwrap_or_default();
+                }
+                (_, "+" | "-") if !after_value => own.after = true,
+                (_, "+" | "-" | "*" | "/" | "%") => level.arithmetic.push(all.len()),
+                (_, "@") => {}
+                (_, "^") => own = TIGHT,
+                (_, ":") => (own, level.is_range) = (Hugs { before: after_value, after: true }, true),
+                _ if ends_value(token) => {}
+                (_, text) => {
+                    own.before = matches!(text, "," | ";");
+                    level.end_operand(&mut hugs);
+                }
+            }
+            after_value = ends_value(token);
+            all.push(token);
+            hugs.push(own);
+        }
+        if !level.is_bracket && !all.last().is_some_and(|last| last.runs_on()) {
+            level.end_operand(&mut hugs);
+        }
+    }
+    // Two signs side by side may spell another operator, as `+ +` does.
+    let would_fuse = |a: &Token, b: &Token| {
+        a.kind == Kind::Symbol && b.kind == Kind::Symbol && tokens(&[a.text, b.text].concat()).count() != 2
+    };
+    let has_gap = |at: usize| at > 0 && (!(hugs[at - 1].after || hugs[at].before) || would_fuse(all[at - 1], all[at]));
+    (0..all.len()).map(has_gap).collect()
+}
