@@ -2,9 +2,13 @@
 //!
 //! A diagnostic holds spans, not text. It meets its source only when it is rendered.
 
+mod excerpt;
+
 use std::fmt;
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan};
+
+use excerpt::{Excerpt, shorten};
 
 /// A range of bytes in the model's source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, PartialOrd, Ord)]
@@ -88,7 +92,8 @@ impl Diagnostic {
     /// The message as the user sees it, wrapped to `width` columns.
     pub fn render(&self, source: &Source, colour: bool, width: usize) -> String {
         let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let located = Located { diagnostic: self, code: NamedSource::new(&source.name, source.text.clone()) };
+        let located =
+            Located { diagnostic: self, code: Excerpt::new(source, self.labels.iter().map(|(span, _)| *span)) };
         let handler = GraphicalReportHandler::new_themed(theme).with_width(width).with_break_words(false);
         let mut text = String::new();
         match handler.with_word_splitter(textwrap::WordSplitter::NoHyphenation).render_report(&mut text, &located) {
@@ -111,10 +116,10 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{diagnostic}")]
+#[error("{}", shorten(&diagnostic.message))]
 struct Located<'a> {
     diagnostic: &'a Diagnostic,
-    code: NamedSource<String>,
+    code: Excerpt,
 }
 
 impl miette::Diagnostic for Located<'_> {
@@ -126,7 +131,7 @@ impl miette::Diagnostic for Located<'_> {
     }
 
     fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        self.diagnostic.help.as_ref().map(|help| Box::new(help) as _)
+        self.diagnostic.help.as_ref().map(|help| Box::new(shorten(help)) as _)
     }
 
     fn source_code(&self) -> Option<&dyn miette::SourceCode> {
@@ -134,13 +139,14 @@ impl miette::Diagnostic for Located<'_> {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let labels = self.diagnostic.labels.iter().enumerate().map(|(position, (span, text))| {
-            let text = Some(text.clone()).filter(|text| !text.is_empty());
-            match position {
-                0 => LabeledSpan::new_primary_with_span(text, span.start..span.end),
-                _ => LabeledSpan::new_with_span(text, span.start..span.end),
-            }
-        });
+        let labels =
+            self.diagnostic.labels.iter().zip(&self.code.spans).enumerate().map(|(position, ((_, text), span))| {
+                let text = Some(shorten(text)).filter(|text| !text.is_empty());
+                match position {
+                    0 => LabeledSpan::new_primary_with_span(text, span.start..span.end),
+                    _ => LabeledSpan::new_with_span(text, span.start..span.end),
+                }
+            });
         Some(Box::new(labels))
     }
 }
