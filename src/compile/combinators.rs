@@ -297,16 +297,19 @@ fn ordered(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     Ok(Distribution { dist, axes, event: vec![side], kind: Kind::Number, frame: inner.frame.clone() }.into())
 }
 
-/// An array argument has an element for each row. If `f` cannot take single numbers, it is given the arrays whole.
+/// An array with the axes of the left side gives each row its own element, and any other is passed whole. Where `f`
+/// cannot work so, all arrays go by row, or else all go whole.
 fn custom(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let function = compiler.named_function(call.get("f"), call.span)?;
     let given = call.rest.iter().map(|expr| Ok((compiler.array(expr)?, expr.span))).collect::<Outcome<Vec<_>>>()?;
     let (bounds, is_discrete) =
         (bounds(compiler, call)?, call.setting(compiler, "discrete")?.is_some_and(|flag| flag != 0.0));
-    let mut attempt = |by_row: bool| {
+    let left_side = compiler.scopes[0].left_side.clone();
+    let mut attempt = |goes_by_row: &dyn Fn(&Array) -> bool| {
         let (mut varying, mut ids) = (bounds.clone(), compiler.model.ids.take(1).to_vec());
         let mut values = vec![Array::scalar(Node::unknown(&ids, Interval::ALL)).into()];
         for (array, span) in &given {
+            let by_row = goes_by_row(array);
             if array.frame.len() == 1 && (array.axes.is_empty() || !by_row) {
                 values.push(Array { frame: Frame::root(), ..array.clone() }.into());
             } else if by_row || array.axes.is_empty() {
@@ -329,9 +332,12 @@ fn custom(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
         let dist = built::custom(template.node, ids[0], arguments, aligned.pair(), is_discrete);
         Ok(aligned.finish(dist).into())
     };
-    match attempt(true) {
-        Err(Stop::Error(_)) if given.iter().any(|(array, _)| array.frame.len() > 1) => Err(Stop::Unroll),
-        Err(Stop::Error(first)) => attempt(false).map_err(|_| Stop::Error(first)),
+    match attempt(&|array| array.axes == left_side) {
+        Err(Stop::Error(first)) => match attempt(&|_| true) {
+            Err(Stop::Error(_)) if given.iter().any(|(array, _)| array.frame.len() > 1) => Err(Stop::Unroll),
+            Err(Stop::Error(_)) => attempt(&|_| false).map_err(|_| Stop::Error(first)),
+            other => other,
+        },
         other => other,
     }
 }

@@ -3,17 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use super::index::{Selection, Selector};
-use super::pieces::{Piece, Pieces};
+use super::pieces::{Piece, Pieces, extend_keys};
 use super::scope::Meaning;
 use super::statement::{binders_in, probability};
 use super::value::{Array, Distribution, Hint, Outcome, Stop, check_size, describe, size};
 use super::{Compiler, error, fail};
 use crate::data::Kind;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::dist::Support;
+use crate::dist::{Support, built};
 use crate::graph::{MAX_ELEMENTS, Node};
 use crate::model::{Axis, Density, Names, Output, OutputKind, Role, Site};
-use crate::syntax::ast::{Expr, Target};
+use crate::syntax::ast::{Expr, Index, Target};
 
 /// The elements that an indexed left side names, in every pass.
 struct Place {
@@ -31,6 +31,16 @@ impl Place {
         axes.len() == self.selection.axes.len()
             && (0..axes.len()).all(|which| axes[which] == self.selection.axes[which] || by_label(which))
     }
+}
+
+/// The indices before any closing `:`, which stand for the axes of the value: `M[i, :] = row` is `M[i] = row`.
+fn named_indices(target: &Target) -> &[Index] {
+    let last = target.indices.iter().rposition(|index| !matches!(index, Index::All(_)));
+    &target.indices[..=last.unwrap_or(0)]
+}
+
+fn undefined_axis(target: &Target) -> Diagnostic {
+    error("`:` cannot define an axis", target.span).help("write the range, such as `1:K`")
 }
 
 impl Compiler<'_> {
@@ -53,7 +63,13 @@ impl Compiler<'_> {
             let cell = match array.axes.split_at_checked(rank) {
                 _ if array.axes.is_empty() => Vec::new(),
                 Some((leading, cell)) if place.lines_up(leading) => cell.to_vec(),
-                _ => return fail(compiler.mismatch((&place.selection.axes, target.span), (&array.axes, value.span))),
+                _ => {
+                    let error = compiler.mismatch((&place.selection.axes, target.span), (&array.axes, value.span));
+                    return fail(error.help(format!(
+                        "the value is a single one, or has an entry for each element on the left; \
+                         to pair values with labels, list both in one order: `{name}[[\"b\", \"a\"]] = [1, 2]`"
+                    )));
+                }
             };
             let node = if array.axes.is_empty() {
                 array.lifted(frame).stretch(size(&place.selection.axes))
@@ -61,7 +77,8 @@ impl Compiler<'_> {
                 array.lifted(frame)
             };
             let array = compiler.add_piece(target, &place, &Array { node, axes: cell, ..array }, span)?;
-            compiler.arrays[array].is_query |= is_query;
+            let kind = if probability(value).is_some() { OutputKind::Probability } else { OutputKind::Query };
+            compiler.arrays[array].query = compiler.arrays[array].query.or(is_query.then_some(kind));
             Ok(())
         })?;
         self.declare_empty(target);
@@ -98,7 +115,7 @@ impl Compiler<'_> {
 
     fn draw_piece(&mut self, target: &Target, law: &Expr, span: Span) -> Outcome<()> {
         let place = self.place(target)?;
-        let distribution = self.value(law)?.into_dist(law.span)?;
+        let distribution = self.law_for(&place.selection.axes, law)?.into_dist(law.span)?;
         if !distribution.axes.is_empty() && !place.lines_up(&distribution.axes) {
             let error = self.mismatch((&place.selection.axes, target.span), (&distribution.axes, law.span));
             return fail(error.help("the indices on the left count the draws, so each parameter is a single value or has an entry for each draw"));
@@ -116,6 +133,12 @@ impl Compiler<'_> {
             return fail(error(format!("the model has too many unknowns: the limit is {MAX_ELEMENTS}"), span));
         }
         let (dist, ids) = (distribution.lifted(&self.frame, axes), self.model.ids.take(count));
+        if built::has_flagged_rows(&dist) {
+            let help = "to draw a value beyond a bound, use `Truncated`";
+            return fail(
+                error("`left=` and `right=` describe observations, so they cannot be in a prior", span).help(help),
+            );
+        }
         let support = dist.support();
         let node = Node::unknown(&ids, support.range());
         if count > 0 {
@@ -128,9 +151,9 @@ impl Compiler<'_> {
 
     fn place(&mut self, target: &Target) -> Outcome<Place> {
         let mut selectors = Vec::new();
-        for index in &target.indices {
+        for index in named_indices(target) {
             let Some(selector) = self.selector(index)? else {
-                return fail(error("`:` cannot define an axis", target.span).help("write the range, such as `1:K`"));
+                return fail(undefined_axis(target));
             };
             selector.keys.known("an index on the left", selector.span)?;
             if selector.keys.kind == Kind::Bool {
@@ -145,7 +168,7 @@ impl Compiler<'_> {
     /// A loop of no passes still defines its array, as an empty one.
     fn declare_empty(&mut self, target: &Target) {
         if self.loop_depth == 0 && self.local_scope(&target.name.text).is_none() {
-            self.new_array(target, vec![false; target.indices.len()], &Array::scalar(0.0));
+            self.new_array(target, vec![false; named_indices(target).len()], &Array::scalar(0.0));
         }
     }
 
@@ -160,7 +183,7 @@ impl Compiler<'_> {
             cell: cell.axes.clone(),
             kind: cell.kind,
             is_drawn: false,
-            is_query: false,
+            query: None,
             pieces: Vec::new(),
             places: FxHashMap::default(),
             awaited: FxHashMap::default(),
@@ -176,14 +199,30 @@ impl Compiler<'_> {
         if self.scopes[self.owner()].passes > 1 {
             return Err(Stop::Unroll);
         }
+        if target.indices.len() > place.selectors.len() + cells.axes.len() {
+            return fail(undefined_axis(target));
+        }
         let name = &target.name.text;
-        let text_indices: Vec<bool> = place.selectors.iter().map(|selector| selector.keys.kind == Kind::Text).collect();
+        let mut text_indices: Vec<bool> =
+            place.selectors.iter().map(|selector| selector.keys.kind == Kind::Text).collect();
         let number = match self.local_scope(name).map(|scope| &self.scopes[scope].names[name].meaning) {
             Some(&Meaning::Pieces(number)) => number,
             _ => self.check_new(name, target.span).map(|()| self.new_array(target, text_indices.clone(), cells))?,
         };
-        let keys = place.selection.keys(&place.selectors);
+        let (mut keys, mut cells) = (place.selection.keys(&place.selectors), cells.clone());
         let array = &mut self.arrays[number];
+        let (own, given) = (array.text_indices.len(), text_indices.len());
+        if own + array.cell.len() == given + cells.axes.len() && !array.places.is_empty() {
+            if own < given && !array.awaited.is_empty() {
+                return Err(Stop::Unroll);
+            } else if own < given {
+                array.deepen(given - own);
+            } else if given < own {
+                let axes: Vec<Axis> = cells.axes.drain(..own - given).collect();
+                text_indices.extend(axes.iter().map(Axis::is_text));
+                keys = extend_keys(&keys, &axes);
+            }
+        }
         if array.places.is_empty() && array.text_indices.len() == text_indices.len() {
             (array.text_indices, array.cell, array.kind) = (text_indices, cells.axes.clone(), cells.kind);
             let is_size =

@@ -1,9 +1,10 @@
 //! Evaluates expressions: literals, operators, ranges and conditions.
 
+use super::lints::Concern;
 use super::value::{Array, Hint, Outcome, Stop, Value, check_size, describe};
 use super::{Compiler, Frame, MAX_STEPS, error, fail};
 use crate::data::Kind;
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Node, deep};
 use crate::model::{Axis, show_number};
 use crate::ops::{Map, functions};
@@ -34,7 +35,7 @@ impl Compiler<'_> {
                 ExprKind::Range(first, last) => self.range(first, last)?.into(),
                 ExprKind::If(condition, then, otherwise) => self.choose(condition, [then, otherwise])?,
                 ExprKind::Call(name, arguments) => self.call(name, arguments, expr.span)?,
-                ExprKind::Index(array, indices) => self.indexed(array, indices, expr.span)?.into(),
+                ExprKind::Index(array, indices) => self.indexed(array, indices, expr.span)?,
                 ExprKind::List(items) => self.list(items, expr.span)?,
                 ExprKind::Comprehension(body, binders) => self.comprehension(body, binders)?,
             })
@@ -55,18 +56,22 @@ impl Compiler<'_> {
     }
 
     /// Numbers serve as conditions only if they are all 0 or 1.
-    pub(super) fn as_condition(&self, array: Array, span: Span) -> Outcome<Array> {
+    pub(super) fn as_condition(&mut self, array: Array, span: Span) -> Outcome<Array> {
         let is_flag = match array.node.values() {
             Some(values) => values.iter().all(|&value| value == 0.0 || value == 1.0 || value.is_nan()),
             None => array.node.range().low >= 0.0 && array.node.range().high <= 1.0,
         };
-        if array.kind == Kind::Bool || is_flag {
-            return Ok(array);
+        match array.kind {
+            Kind::Bool => {}
+            _ if is_flag => self.note(Concern::Flag, &array.node, span),
+            _ => return fail(self.not_a_condition(span)),
         }
-        fail(
-            error(format!("{} is a number, where a condition is needed", self.quote(span)), span)
-                .help("compare it, as in `x > 0` or `x == 1`"),
-        )
+        Ok(array)
+    }
+
+    pub(super) fn not_a_condition(&self, span: Span) -> Diagnostic {
+        error(format!("{} is a number, where a condition is needed", self.quote(span)), span)
+            .help("compare it, as in `x > 0` or `x == 1`")
     }
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr, span: Span) -> Outcome<Array> {
@@ -149,22 +154,11 @@ impl Compiler<'_> {
                         .at(other_span, "this is not"),
                 );
             }
-            let (Some(label), Some(values)) = (own.node.uniform(), other.node.values()) else { continue };
-            if self.text(span).starts_with('"')
-                && other.axes.len() == 1
-                && !values.is_empty()
-                && !values.contains(&label)
-            {
-                let held = values
-                    .iter()
-                    .filter_map(|&id| self.model.texts.get(id as usize).filter(|_| !id.is_nan()))
-                    .map(String::as_str);
-                let warning =
-                    Diagnostic::warning(format!("{} never equals {}", self.quote(other_span), self.text(span)))
-                        .at(span, "");
-                let slip =
-                    nearest(&self.model.texts[label as usize], held).map(|near| format!("did you mean \"{near}\"?"));
-                self.warn(Diagnostic { help: slip, ..warning });
+            let Some(label) = own.node.uniform().filter(|_| self.text(span).starts_with('"')) else { continue };
+            self.note(Concern::Label(label), &other.node, other_span);
+            let held = other.node.values().filter(|_| other.axes.len() == 1).unwrap_or_default();
+            if let Some(warning) = self.never_equal(label, held, other_span) {
+                self.warn(warning);
             }
         }
         Ok(())

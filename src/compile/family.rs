@@ -60,7 +60,11 @@ impl Compiler<'_> {
         };
         let (labels, arguments): (Vec<Argument>, Vec<Argument>) = arguments.iter().cloned().partition(is_labels);
         let (signature, exprs) = signature_for(family, &arguments, span)?;
-        let mut arrays = exprs.iter().map(|expr| Ok((self.numbers(expr)?, expr.span))).collect::<Outcome<Vec<_>>>()?;
+        // A size may be the `levels(...)` of text.
+        let arrays = exprs.iter().zip(signature.arguments).map(|(expr, argument)| {
+            Ok((if argument.domain == Domain::Size { self.array(expr)? } else { self.numbers(expr)? }, expr.span))
+        });
+        let mut arrays = arrays.collect::<Outcome<Vec<_>>>()?;
         let side = self.side(family, signature, &mut arrays)?;
         let n = side.as_ref().map_or(1, Axis::len);
         check_size((n as f64).powi(family.rank as i32), span)?;
@@ -157,8 +161,15 @@ impl Compiler<'_> {
             let warning = Diagnostic::warning("this adds a number to every entry of a covariance matrix").at(place, "");
             self.warn(warning.help("for independent noise, add it to the diagonal alone: `+ s^2 * identity(n)`"));
         }
-        if matches!(domain, Domain::Positive | Domain::NonNegative) {
-            self.note(Concern::Scale, node, span);
+        match domain {
+            Domain::Positive | Domain::NonNegative => self.note(Concern::Scale, node, span),
+            Domain::Probability | Domain::PositiveProbability | Domain::OpenProbability => {
+                self.note(Concern::Probability, node, span);
+            }
+            Domain::Count | Domain::Integer if self.branch_depth == 0 => {
+                self.note(Concern::Whole(what.into()), node, span)
+            }
+            _ => {}
         }
         if node.is_empty() || (domain == Domain::Simplex && array.hint == Hint::Simplex) {
             return Ok(array.clone());

@@ -3,7 +3,7 @@
 use super::lints::Concern;
 use super::pieces::{Key, key_of};
 use super::scope::Meaning;
-use super::value::{Array, Hint, Outcome, Stop, check_size, describe, size};
+use super::value::{Array, Hint, Outcome, Stop, Value, check_size, describe, size};
 use super::{Compiler, Frame, error, fail};
 use crate::data::Kind;
 use crate::diagnostic::{Diagnostic, Span, nearest};
@@ -53,6 +53,11 @@ fn everything(axis: Axis, span: Span) -> Selector {
     Selector { keys: Array::of_keys(axis), is_slice: true, span }
 }
 
+/// As `levels(...)` of Booleans is. A Boolean is then a label of the axis, rather than a mask.
+fn is_over_booleans(axis: &Axis) -> bool {
+    !axis.is_text() && axis.len() <= 2 && [&[0.0][..], &[0.0, 1.0]].contains(&&axis.keys()[..])
+}
+
 impl Compiler<'_> {
     /// `None` is `:`.
     pub(super) fn selector(&mut self, index: &Index) -> Outcome<Option<Selector>> {
@@ -89,22 +94,28 @@ impl Compiler<'_> {
         Ok(Selection { strides: ends.into_iter().map(|end| size(&axes[end..])).collect(), axes, frame })
     }
 
-    pub(super) fn indexed(&mut self, base: &Expr, indices: &[Index], span: Span) -> Outcome<Array> {
+    pub(super) fn indexed(&mut self, base: &Expr, indices: &[Index], span: Span) -> Outcome<Value> {
         let pieces = match &base.kind {
             ExprKind::Name(name) => self
                 .find(name)
                 .and_then(|binding| if let Meaning::Pieces(place) = binding.meaning { Some(place) } else { None }),
             _ => None,
         };
-        let array = if pieces.is_none() { Some(self.array(base)?) } else { None };
+        let array = match pieces {
+            Some(place) => self.check_readable(place, base.span).map(|()| None)?,
+            None => match self.value(base)? {
+                Value::Dists(list) => return self.one_distribution(&list, indices, base.span, span),
+                value => Some(value.into_array(base.span)?),
+            },
+        };
         let mut selectors = indices.iter().map(|index| self.selector(index)).collect::<Outcome<Vec<_>>>()?;
         if let Some(place) = pieces
             && let Some(found) = self.index_pieces(place, &mut selectors, base.span, span)?
         {
-            return Ok(found);
+            return Ok(found.into());
         }
         let array = array.map_or_else(|| self.array(base), Ok)?;
-        self.index(&array, selectors, base.span, span)
+        self.index(&array, selectors, base.span, span).map(Value::Array)
     }
 
     /// Reads elements straight from the pieces of an unfinished array, unless it is better taken whole.
@@ -182,6 +193,7 @@ impl Compiler<'_> {
         let keeps_rows = array.hint == Hint::Simplex && given.last().is_some_and(Option::is_none);
         let each = given.into_iter().zip(&array.axes).map(|(own, axis)| match own {
             None => Ok(everything(axis.clone(), span)),
+            Some(own) if is_over_booleans(axis) && own.keys.axes != [axis.clone()] => Ok(own),
             Some(mask) if mask.keys.kind == Kind::Bool => self.masked(axis, &mask, base),
             Some(own) => Ok(own),
         });
@@ -267,7 +279,7 @@ impl Compiler<'_> {
                 selector.span,
             ));
         }
-        self.note(Concern::Index, index, selector.span);
+        self.note(Concern::Index(base, (self.branch_depth == 0).then(|| axis.clone())), index, selector.span);
         let range = index.range();
         if !axis.is_text()
             && self.branch_depth == 0
@@ -278,9 +290,10 @@ impl Compiler<'_> {
         {
             let message =
                 format!("this index can be {}, but {} is indexed by {axis}", show_number(end), self.quote(base));
-            return fail(
-                error(message, selector.span).help("a Bernoulli unknown is 0 or 1, so it indexes a pair as `x[z + 1]`"),
-            );
+            return fail(error(message, selector.span).help(match end {
+                0.0 => "indices start at 1: an unknown that is 0 or 1 indexes a pair as `x[z + 1]`",
+                _ => "give the array an element for each value",
+            }));
         }
         Ok(Finite::position(&keys, index))
     }

@@ -2,22 +2,31 @@
 
 use rustc_hash::FxHashSet;
 
+use super::outcomes::Priors;
 use super::{Compiler, error, usage};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Severity, Span, nearest};
 use crate::dist::Support;
 use crate::graph::{Node, Reads, order};
-use crate::model::{Density, Role, Site, Split};
+use crate::model::{Axis, Density, Role, Site, Split, show_number};
 use crate::syntax::ast::Statement;
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Concern {
     /// A step function.
     Jump,
     /// An argument that must not be negative.
     Scale,
+    Probability,
+    /// An argument, named here, that must be a whole number.
+    Whole(String),
     /// An element chosen by one scalar unknown.
     OneComponent,
-    Index,
+    /// An index into the array at this place. The axis is left out where an `if` may keep the index on it.
+    Index(Span, Option<Axis>),
+    /// What is compared with this label.
+    Label(f64),
+    /// A number that serves as a condition.
+    Flag,
+    /// What is observed to hold.
     Condition,
 }
 
@@ -32,7 +41,7 @@ impl Compiler<'_> {
     pub(super) fn note(&mut self, concern: Concern, node: &Node, span: Span) {
         // A few passes of a long loop speak for the rest.
         let is_repeat = self.notes.iter().rev().take(64).filter(|note| note.span == span).count() >= 4;
-        if !node.is_constant() && !is_repeat {
+        if !node.is_constant() && !node.is_empty() && !is_repeat {
             self.notes.push(Note { concern, node: node.clone(), span });
         }
     }
@@ -46,53 +55,117 @@ impl Compiler<'_> {
         }
         let mut errors = self.undefined_values();
         let (sites, notes) = (self.model.sites.clone(), std::mem::take(&mut self.notes));
-        let mut priors: Vec<Option<&Site>> = vec![None; self.model.ids.count()];
-        let mut is_continuous = vec![false; priors.len()];
-        for (site, dist) in sites.iter().filter_map(|site| Some((site, site.prior()?))) {
-            let continuous = !dist.support().is_discrete();
-            site.ids()
-                .iter()
-                .for_each(|&id| (priors[id as usize], is_continuous[id as usize]) = (Some(site), continuous));
-        }
+        let priors = Priors::new(&sites, self.model.ids.count());
         let needs_liveness = !notes.is_empty() || sites.iter().any(|site| unsummable(site).is_some());
-        let live = if needs_liveness { Split::for_inference(&sites, priors.len()).live } else { Vec::new() };
+        let live = if needs_liveness { Split::for_inference(&sites, self.model.ids.count()).live } else { Vec::new() };
         let is_simulated = sites.iter().any(|site| matches!(site.density, Density::Near { .. }));
         errors.extend(live.iter().filter(|_| !is_simulated).filter_map(unsummable));
         let inputs: Vec<Node> = live.iter().filter(|_| !is_simulated).flat_map(Site::input_nodes).collect();
         let in_density: FxHashSet<u128> = order(&inputs).into_iter().map(Node::id).collect();
-        for Note { concern, node, span } in notes {
-            let continuous = || Reads::of([&node]).into_iter().find(|&id| is_continuous[id as usize]);
-            let direct = || node.unknown_at(0).and_then(|id| priors[id as usize]);
-            match concern {
-                Concern::Condition if let Some(id) = continuous() => errors.push(
-                    error(format!("a condition can only be on discrete unknowns, and `{}` is continuous", self.model.name_of(id)), span)
-                        .help("observe a measurement of it, as in `observe 0.5 ~ Normal(x, 0.1)`, or bound its prior with `Truncated`"),
-                ),
-                Concern::Index if let Some(site) = direct().filter(|_| continuous().is_some()) => errors.push(
-                    error(format!("`{}` is continuous, so it cannot be an index", site.names.base), span)
-                        .help("give it a discrete prior, such as `Categorical` or `DiscreteUniform`"),
-                ),
-                Concern::Jump if in_density.contains(&node.origin(0).0.id()) && let Some(id) = continuous() => self.warn(
-                    Diagnostic::warning(format!("the density can jump as `{}` moves, and gradients cannot see a jump", self.model.name_of(id)))
-                        .at(span, "this changes in steps")
-                        .help("make the unknown discrete, as with `DiscreteUniform`, or soften the step with `logistic`"),
-                ),
-                Concern::Scale if node.range().low < 0.0 && let Some(site) = direct() => self.warn(
-                    Diagnostic::warning(format!("`{}` must be positive here, but its prior allows negative values", site.names.base))
-                        .at(span, "a scale or a rate")
-                        .at(site.span, "its prior")
-                        .help("use a prior on positive numbers, such as `HalfNormal`, `HalfCauchy`, `Exponential` or `Flat(lower = 0)`"),
-                ),
-                Concern::OneComponent if live.iter().any(|site| shares_one_choice(site, &node)) => self.warn(
-                    Diagnostic::warning("this one unknown chooses the same component for every row")
-                        .at(span, "a single value")
-                        .help("for a mixture, give each row its own, as in `z[1:N] ~ Categorical(...)`"),
-                ),
-                _ => {}
+        for note in notes {
+            let found = match note.concern {
+                Concern::Jump
+                    if !in_density.contains(&note.node.origin(0).0.id()) && !priors.is_template(&note.node) =>
+                {
+                    None
+                }
+                Concern::OneComponent if !live.iter().any(|site| shares_one_choice(site, &note.node)) => None,
+                _ => self.judge(&note, &priors),
+            };
+            match found {
+                Some(warning) if warning.severity == Severity::Warning => self.warn(warning),
+                _ if errors.iter().any(|given| given.labels.first().is_some_and(|(span, _)| *span == note.span)) => {}
+                found => errors.extend(found),
             }
         }
         errors.dedup();
         errors
+    }
+
+    fn judge(&self, Note { concern, node, span }: &Note, priors: &Priors) -> Option<Diagnostic> {
+        let (span, range) = (*span, node.range());
+        let continuous = || priors.continuous_in(node).map(|id| self.model.name_of(id));
+        let wider_prior = |site: &Site, must: &str, allows: &str, role: &str| {
+            Diagnostic::warning(format!("`{}` must be {must} here, but its prior allows {allows}", site.names.base))
+                .at(span, role)
+                .at(site.span, "its prior")
+        };
+        Some(match concern {
+            Concern::Condition => {
+                error(format!("a condition can only be on discrete unknowns, and `{}` is continuous", continuous()?), span)
+                    .help("observe a measurement of it, as in `observe 0.5 ~ Normal(x, 0.1)`, or bound its prior with `Truncated`")
+            }
+            Concern::Flag => {
+                priors.outcomes(node).into_iter().find(|&value| value != 0.0 && value != 1.0)?;
+                self.not_a_condition(span)
+            }
+            Concern::Whole(what) => {
+                let value = priors.outcomes(node).into_iter().find(|value| value.is_finite() && value.fract() != 0.0)?;
+                let found = continuous().map_or(format!("this can be {}", show_number(value)), |name| format!("`{name}` is continuous"));
+                error(format!("{what} must be a whole number, but {found}"), span)
+                    .help("give a count a discrete prior, such as `DiscreteUniform`, or round it with `floor`")
+            }
+            Concern::Index(..) if let Some(site) = priors.site_of(node).filter(|_| continuous().is_some()) => {
+                error(format!("`{}` is continuous, so it cannot be an index", site.names.base), span)
+                    .help("give it a discrete prior, such as `Categorical` or `DiscreteUniform`")
+            }
+            Concern::Index(array, axis) => self.stray_index(node, (axis.as_ref()?, *array), span, priors)?,
+            Concern::Label(label) => {
+                let held = priors.site_of(node).filter(|_| node.len() == 1).map(|_| priors.outcomes(node))?;
+                self.never_equal(*label, &held, span)?
+            }
+            Concern::Jump => {
+                Diagnostic::warning(format!("the density can jump as `{}` moves, and gradients cannot see a jump", continuous()?))
+                    .at(span, "this changes in steps")
+                    .help("make the unknown discrete, as with `DiscreteUniform`, or soften the step with `logistic`")
+            }
+            Concern::Scale => {
+                wider_prior(priors.site_of(node).filter(|_| range.low < 0.0)?, "positive", "negative values", "a scale or a rate")
+                    .help("use a prior on positive numbers, such as `HalfNormal`, `HalfCauchy`, `Exponential` or `Flat(lower = 0)`")
+            }
+            Concern::Probability => {
+                let site = priors.site_of(node).filter(|_| range.low == f64::NEG_INFINITY)?;
+                wider_prior(site, "between 0 and 1", "other values", "a probability")
+                    .help("use a prior such as `Beta`; for log odds, write `logit = ...` or `logistic(...)`")
+            }
+            Concern::OneComponent => Diagnostic::warning("this one unknown chooses the same component for every row")
+                .at(span, "a single value")
+                .help("for a mixture, give each row its own, as in `z[1:N] ~ Categorical(...)`"),
+        })
+    }
+
+    /// An index that misses its axis makes the density zero, which would quietly rule those values out.
+    fn stray_index(
+        &self,
+        index: &Node,
+        (axis, array): (&Axis, Span),
+        span: Span,
+        priors: &Priors,
+    ) -> Option<Diagnostic> {
+        let key = priors.outcomes(index).into_iter().find(|&key| axis.position(key).is_none())?;
+        let shown =
+            if axis.is_text() { format!("\"{}\"", self.model.texts.get(key as usize)?) } else { show_number(key) };
+        let message = format!("this index can be {shown}, but {} is indexed by {axis}", self.quote(array));
+        Some(match priors.site_of(index) {
+            Some(site) => {
+                error(message, span).at(site.span, "its prior").help("give the array an element for each value")
+            }
+            None => Diagnostic::warning(message).at(span, "").help(
+                "an observation rules such values out, and a query has no value there; guard the index with `if`",
+            ),
+        })
+    }
+
+    /// The warning for a comparison of the labels `held`, at `span`, with one that is not among them.
+    pub(super) fn never_equal(&self, label: f64, held: &[f64], span: Span) -> Option<Diagnostic> {
+        if held.is_empty() || held.contains(&label) {
+            return None;
+        }
+        let text = |id: f64| self.model.texts.get(id as usize).filter(|_| !id.is_nan()).map(String::as_str);
+        let warning =
+            Diagnostic::warning(format!("{} never equals \"{}\"", self.quote(span), text(label)?)).at(span, "");
+        let slip = nearest(text(label)?, held.iter().filter_map(|&id| text(id)));
+        Some(Diagnostic { help: slip.map(|near| format!("did you mean \"{near}\"?")), ..warning })
     }
 
     /// Missing values that reach a density or a report.

@@ -7,7 +7,7 @@ use super::{Compiler, Frame, fail};
 use crate::diagnostic::Span;
 use crate::graph::{Node, indices};
 use crate::model::Axis;
-use crate::syntax::ast::{Binder, Expr, ExprKind};
+use crate::syntax::ast::{Binder, Expr, ExprKind, Index};
 
 impl Compiler<'_> {
     pub(super) fn list(&mut self, items: &[Expr], span: Span) -> Outcome<Value> {
@@ -55,6 +55,23 @@ impl Compiler<'_> {
             ..array.of_kind(self.common_kind(&arrays)?)
         }
         .into())
+    }
+
+    /// One of a list of distributions. Where the index varies, that is a mixture with weights of 0 and 1.
+    pub(super) fn one_distribution(
+        &mut self,
+        list: &[Rc<Distribution>],
+        indices: &[Index],
+        base: Span,
+        span: Span,
+    ) -> Outcome<Value> {
+        let selectors = indices.iter().map(|index| self.selector(index)).collect::<Outcome<Vec<_>>>()?;
+        let chosen = self.index(&Array::of_keys(Axis::counting(list.len())), selectors, base, span)?;
+        if let Some(key) = chosen.node.uniform().filter(|_| chosen.axes.is_empty()) {
+            return Ok(Value::Dist(list[key as usize - 1].clone()));
+        }
+        let weights: Vec<Array> = (1..=list.len()).map(|key| chosen.with(chosen.node.equals(key as f64))).collect();
+        self.mix(&weights, span, list, base)
     }
 
     pub(super) fn comprehension(&mut self, body: &Expr, binders: &[Binder]) -> Outcome<Value> {

@@ -19,6 +19,7 @@ mod list;
 mod loops;
 mod merge;
 mod observe;
+mod outcomes;
 mod pieces;
 mod recurrence;
 mod scope;

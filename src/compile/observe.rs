@@ -50,7 +50,7 @@ impl Compiler<'_> {
         if !fresh.is_empty() {
             value = self.array(expr)?;
         }
-        let distribution = match self.value(law)? {
+        let distribution = match self.law_for(&value.axes, law)? {
             Value::Near(simulated, tolerance) => {
                 return self.observe_near((&value, expr.span), (&simulated, law.span), tolerance, span);
             }
@@ -293,6 +293,11 @@ impl Compiler<'_> {
         let is_gap: Vec<bool> = (0..site.rows()).map(&mut claim).collect();
         let [gaps, seen] = site.partition(|row| is_gap[row]);
         if let Some(gaps) = gaps {
+            if gaps.draws().is_some_and(|(dist, _)| built::has_flagged_rows(dist)) {
+                let help = "a censored row needs the value at which it was censored, such as the last time seen alive";
+                let message = format!("`{}` is missing in a row that is flagged as censored", site.names.base);
+                return fail(error(message, site.span).help(help));
+            }
             let ids = gaps.draws().map(|(_, value)| (0..value.len()).filter_map(|at| value.unknown_at(at)).collect());
             self.model.sites.push(Site { role: Role::Prior(ids.unwrap_or_default()), ..gaps });
         }

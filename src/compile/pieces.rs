@@ -7,7 +7,7 @@ use super::{Compiler, Frame, fail};
 use crate::data::Kind;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::Node;
-use crate::model::{Axis, show_number};
+use crate::model::{Axis, OutputKind, show_number};
 use crate::ops::Indices;
 
 /// The bits of an element's indices.
@@ -15,6 +15,14 @@ pub type Key = Vec<u64>;
 
 pub fn key_of(indices: impl IntoIterator<Item = f64>) -> Key {
     indices.into_iter().map(|index| (index + 0.0).to_bits()).collect()
+}
+
+/// Each key, followed by the indices of each element of `axes`.
+pub fn extend_keys(keys: &[Key], axes: &[Axis]) -> Vec<Key> {
+    axes.iter().fold(keys.to_vec(), |keys, axis| {
+        let labels = key_of(axis.keys());
+        keys.iter().flat_map(|key| labels.iter().map(move |&label| [key, &[label][..]].concat())).collect()
+    })
 }
 
 pub struct Piece {
@@ -34,7 +42,8 @@ pub struct Pieces {
     pub cell: Vec<Axis>,
     pub kind: Kind,
     pub is_drawn: bool,
-    pub is_query: bool,
+    /// How it is reported, if a query defines some of it.
+    pub query: Option<OutputKind>,
     pub pieces: Vec<Piece>,
     pub places: FxHashMap<Key, (usize, usize)>,
     /// Elements read before the pass that defines them, each with the unknowns that stand in for it.
@@ -64,6 +73,19 @@ impl Pieces {
             }
         }
         Ok(())
+    }
+
+    /// Turns the first `count` axes of each cell into indices, so that `M[2, 1]` can join `M[1]`.
+    pub fn deepen(&mut self, count: usize) {
+        let axes: Vec<Axis> = self.cell.drain(..count).collect();
+        self.text_indices.extend(axes.iter().map(Axis::is_text));
+        self.seen = vec![Default::default(); self.text_indices.len()];
+        self.places.clear();
+        for piece in std::mem::take(&mut self.pieces) {
+            let (keys, is_simplex) = (extend_keys(&piece.keys, &axes), piece.is_simplex && !self.cell.is_empty());
+            let added = self.add(Piece { keys, is_simplex, ..piece });
+            debug_assert!(added.is_ok(), "distinct keys stay distinct");
+        }
     }
 
     pub fn truncate(&mut self, count: usize) {

@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use super::value::{Array, Outcome, Stop, Value};
 use super::{Compiler, fail};
 use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::model::{Axis, OutputKind};
+use crate::syntax::ast::Expr;
 
 pub struct Scope {
     pub names: FxHashMap<String, Binding>,
@@ -14,6 +16,8 @@ pub struct Scope {
     pub open: Option<Vec<String>>,
     /// How many calls of the function are being compiled at once.
     pub passes: usize,
+    /// The leading axes of the left side of the `~` whose distribution is being compiled.
+    pub left_side: Vec<Axis>,
 }
 
 #[derive(Clone)]
@@ -40,7 +44,7 @@ pub enum Meaning {
 
 impl Scope {
     pub fn owner() -> Scope {
-        Scope { names: FxHashMap::default(), is_owner: true, open: None, passes: 1 }
+        Scope { names: FxHashMap::default(), is_owner: true, open: None, passes: 1, left_side: Vec::new() }
     }
 
     pub fn block() -> Scope {
@@ -100,22 +104,38 @@ impl Compiler<'_> {
     pub(super) fn read(&mut self, name: &str, span: Span) -> Outcome<Value> {
         let steps = self.steps;
         let Some(binding) = self.find(name) else {
-            return if name == "pi" {
-                Ok(Array::scalar(std::f64::consts::PI).into())
-            } else {
-                fail(self.undefined(name, span))
+            let is_awaited = self.scopes[self.owner()].open.iter().flatten().any(|own| own == name);
+            return match name {
+                "pi" => Ok(Array::scalar(std::f64::consts::PI).into()),
+                // An earlier pass may define the array's first elements.
+                _ if is_awaited => Err(Stop::Unroll),
+                _ => fail(self.undefined(name, span)),
             };
         };
         binding.last_read = steps;
         match binding.meaning.clone() {
             Meaning::Value(value) => Ok(value),
-            Meaning::Pieces(array) => Ok(self.whole(array, span)?.into()),
+            Meaning::Pieces(array) => {
+                self.check_readable(array, span).and_then(|()| self.whole(array, span)).map(Value::Array)
+            }
             Meaning::Broken => Err(Stop::Reported),
-            Meaning::Probability => fail(
-                super::error(format!("`{name}` is a posterior probability, which the model itself cannot use"), span)
-                    .help("use the condition inside `P(...)` instead"),
-            ),
+            Meaning::Probability => fail(posterior_probability(name, span)),
         }
+    }
+
+    pub(super) fn check_readable(&self, array: usize, span: Span) -> Outcome<()> {
+        match &self.arrays[array] {
+            array if array.query == Some(OutputKind::Probability) => fail(posterior_probability(&array.name, span)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The right side of a `~` whose left side has these axes.
+    pub(super) fn law_for(&mut self, axes: &[Axis], law: &Expr) -> Outcome<Value> {
+        self.scopes[0].left_side = axes.to_vec();
+        let value = self.value(law);
+        self.scopes[0].left_side.clear();
+        value
     }
 
     fn undefined(&self, name: &str, span: Span) -> Diagnostic {
@@ -138,4 +158,9 @@ impl Compiler<'_> {
             )),
         }
     }
+}
+
+fn posterior_probability(name: &str, span: Span) -> Diagnostic {
+    super::error(format!("`{name}` is a posterior probability, which the model itself cannot use"), span)
+        .help("use the condition inside `P(...)` instead")
 }

@@ -166,12 +166,13 @@ impl<'a> Compiler<'a> {
         let mut errors = Vec::new();
         for place in 0..self.arrays.len() {
             let array = &self.arrays[place];
-            let Some(span) = array.pieces.first().map(|piece| piece.span).filter(|_| array.is_drawn || array.is_query)
+            let Some(span) =
+                array.pieces.first().map(|piece| piece.span).filter(|_| array.is_drawn || array.query.is_some())
             else {
                 continue;
             };
             let (name, kind) =
-                (array.name.clone(), if array.is_drawn { OutputKind::Unknown } else { OutputKind::Query });
+                (array.name.clone(), array.query.filter(|_| !array.is_drawn).unwrap_or(OutputKind::Unknown));
             let holes =
                 array.seen.iter().map(|(seen, _)| seen.len() as f64).product::<f64>() > array.places.len() as f64;
             match if holes {

@@ -131,7 +131,10 @@ impl Domain {
                     if x.range().low >= 0.0 { Node::scalar(0.0) } else { x.reduce_rows(rows, crate::ops::Map::Min) };
                 (x.sum_rows(rows) - 1.0).abs().at_most(1e-6).and(lowest.at_least(0.0)).stretch(n)
             }
-            Domain::Increasing => x.arrange(x.len(), |i| if i % n == 0 { i } else { i - 1 }).at_most(x),
+            Domain::Increasing => {
+                let rises = x.arrange(x.len(), |i| if i % n == 0 { i } else { i - 1 }).at_most(x);
+                rises.reduce_rows(x.len() / n.max(1), crate::ops::Map::Min).stretch(n)
+            }
             Domain::Covariance => has_factor(),
             Domain::Correlation => has_factor().and(mask(|i, j| i == j).select((x - 1.0).abs().at_most(1e-8), 1.0)),
             Domain::CholeskyFactor if strictly => {

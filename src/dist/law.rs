@@ -1,5 +1,6 @@
 //! A distribution for each of some rows: a law, and the nodes of its parameters.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use crate::graph::Node;
 use crate::math::special::Tail;
 
 /// The formulas of a distribution. Each takes `x` with one draw for every row.
-pub trait Law: Debug + Send + Sync {
+pub trait Law: Any + Debug + Send + Sync {
     fn name(&self) -> &'static str;
 
     /// The numbers in one draw.

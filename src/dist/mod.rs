@@ -82,7 +82,7 @@ mod prelude {
     pub use super::law::{Dist, Law, Param};
     pub(crate) use super::random::{self, standard_normals};
     pub use super::support::Support;
-    pub use super::univariate::{UNIT_INTERVAL, Univariate, by_log_ccdf, counts_up_to, mirrored};
+    pub use super::univariate::{UNIT_INTERVAL, Univariate, by_log_ccdf, by_log_hazard, counts_up_to, mirrored};
     pub use crate::graph::Node;
     pub use crate::math::special::{self, Tail};
     pub use crate::ops::functions;

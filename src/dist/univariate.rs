@@ -47,6 +47,12 @@ pub fn by_log_ccdf(tail: Tail, log_ccdf: Node) -> Node {
     if tail == Tail::Lower { log_ccdf.log1m_exp() } else { log_ccdf }
 }
 
+/// From the logarithm of `-log P(X > x)`, which is also the log cdf where that is too small to exponentiate.
+pub fn by_log_hazard(tail: Tail, log_hazard: Node) -> Node {
+    let direct = by_log_ccdf(tail, -log_hazard.exp());
+    if tail == Tail::Lower { log_hazard.less(-40.0).select(&log_hazard, direct) } else { direct }
+}
+
 impl Univariate {
     pub const CONTINUOUS: Univariate = Univariate {
         name: "",

@@ -1,5 +1,7 @@
 //! Observations that say only on which side of a value the truth lies.
 
+use std::any::Any;
+
 use super::truncated::just_below;
 use crate::dist::prelude::*;
 
@@ -16,6 +18,13 @@ pub fn censored_at(inner: Dist, bounds: [Node; 2]) -> Dist {
 
 pub fn censored_by(inner: Dist, flags: [Node; 2]) -> Dist {
     Dist::new(Censored { by_flags: true }, flags.map(|node| Param::new(node, 1)).into(), vec![inner])
+}
+
+/// Whether some row is only a bound on its value, so that its term is no density of that value.
+pub fn has_flagged_rows(dist: &Dist) -> bool {
+    let is_flagged = (&*dist.law as &dyn Any).downcast_ref::<Censored>().is_some_and(|law| law.by_flags)
+        && dist.params.iter().any(|flags| !flags.node.is_empty() && flags.node.uniform() != Some(0.0));
+    is_flagged || dist.inner.iter().any(has_flagged_rows)
 }
 
 /// `formula` where `flag` holds and `otherwise` elsewhere. Tails are dear, so data choose the rows first.

@@ -9,7 +9,7 @@ mod ordered;
 mod truncated;
 
 pub use bare::bare;
-pub use censored::{censored_at, censored_by};
+pub use censored::{censored_at, censored_by, has_flagged_rows};
 pub use custom::custom;
 pub use flat::flat;
 pub use mixture::{hurdle, mixture, zero_inflated};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::dist::prelude::*;
-use crate::ops::{Map, Sort};
+use crate::ops::Sort;
 
 #[derive(Debug)]
 struct Ordered {
@@ -37,7 +37,7 @@ impl Law for Ordered {
 
     fn log_density(&self, dist: &Dist, x: &Node) -> Node {
         let product = dist.inner[0].log_density(x).sum_rows(dist.rows) + special::lgamma(self.n as f64 + 1.0);
-        Increasing.holds(x, self.n).reduce_rows(dist.rows, Map::Min).select(product, f64::NEG_INFINITY)
+        Increasing.holds(x, self.n).column(0, self.n).select(product, f64::NEG_INFINITY)
     }
 
     fn draw(&self, dist: &Dist) -> Option<Node> {

@@ -18,7 +18,7 @@ pub static LAW: Univariate = Univariate {
         let log_ratio = x.ln() - p[1].ln();
         (p[0].ln() - p[1].ln()) + (&p[0] - 1.0).weigh(&log_ratio) - (&p[0] * &log_ratio).exp()
     },
-    log_tail: |tail, x, p| by_log_ccdf(tail, -(&p[0] * (x.ln() - p[1].ln())).exp()),
+    log_tail: |tail, x, p| by_log_hazard(tail, &p[0] * (x.ln() - p[1].ln())),
     draw: |rng, p| p[1] * random::exponential(rng).powf(1.0 / p[0]),
     moments: |p| {
         let moment = |power: f64| special::lgamma(1.0 + power / p[0]).exp();

@@ -16,8 +16,7 @@ pub static LAW: Univariate = Univariate {
         &fall - fall.exp() - p[1].ln()
     },
     log_tail: |tail, x, p| {
-        let fall = (&p[0] - x) / &p[1];
-        if tail == Tail::Lower { -fall.exp() } else { fall.less(-700.0).select(&fall, (-fall.exp()).log1m_exp()) }
+        by_log_hazard(if tail == Tail::Lower { Tail::Upper } else { Tail::Lower }, (&p[0] - x) / &p[1])
     },
     draw: |rng, _| -random::exponential(rng).ln(),
     is_location_scale: true,
