@@ -153,6 +153,9 @@ pub struct Run {
     /// Report just these, such as `mu,beta[2]`, and in full
     #[arg(long, value_name = "NAMES")]
     pub only: Vec<String>,
+    /// Draw each quantity's prior and posterior
+    #[arg(long, conflicts_with = "json")]
+    pub plot: bool,
     /// Exit with status 1 if a diagnostic fails
     #[arg(long)]
     pub strict: bool,

@@ -126,9 +126,10 @@ pub fn run(run: &Run, console: &Console) -> Status {
     let answer = console.while_working(run.inference.threads, |monitor| {
         let fit = Fit::new(&program, &options, monitor)?;
         let posterior = fit.posterior(&outputs, &fit.model.texts, file.is_some())?;
-        Ok((fit, posterior))
+        let prior = run.plot.then(|| program.prior_of(&outputs, &options, monitor)).flatten();
+        Ok((fit, posterior, prior))
     });
-    let (fit, posterior) = answer.map_err(fail)?;
+    let (fit, posterior, prior) = answer.map_err(fail)?;
     if let Some(file) = file {
         file.write(|out| report::write_csv(out, &fit, &posterior)).map_err(fail)?;
     }
@@ -141,6 +142,9 @@ pub fn run(run: &Run, console: &Console) -> Status {
         )),
         false => console.print(&report::table(&fit, &posterior, !run.only.is_empty(), console.style())),
     };
+    if run.plot {
+        console.print(&format!("\n{}", report::plots(&posterior, prior.as_ref(), console.style())))?;
+    }
     console.show(&posterior.warnings, &source);
     if run.strict && !posterior.warnings.is_empty() { Err(ExitCode::FAILURE) } else { status }
 }

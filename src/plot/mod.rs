@@ -16,10 +16,10 @@ mod text;
 
 use unicode_width::UnicodeWidthStr;
 
-pub use bars::bars;
+pub use bars::{bars, bars_of_logs};
 pub use densities::densities;
 pub use points::{scatter, trace};
-pub use shape::Shape;
+pub use shape::{Shape, bulk_of};
 pub use spark::{sparkline, sparkline_of_bars};
 
 const MIN_WIDTH: usize = 30;
@@ -41,6 +41,11 @@ enum Ink {
 }
 
 impl Style {
+    /// Text that should recede, such as a remark.
+    pub fn faint(self, text: &str) -> String {
+        self.paint(Ink::Frame, text)
+    }
+
     fn columns(self) -> usize {
         self.width.clamp(MIN_WIDTH, MAX_WIDTH)
     }

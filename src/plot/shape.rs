@@ -33,7 +33,11 @@ pub fn sorted_finite(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 
 /// The range of draws without `tail` at each end. A heavy tail loses up to 2%, or it would leave the rest no room.
 pub fn bulk(sorted: &[f64], tail: f64) -> (f64, f64) {
-    let q = |p| quantile(sorted, p);
+    bulk_of(|p| quantile(sorted, p), tail)
+}
+
+/// The same for any quantile function.
+pub fn bulk_of(q: impl Fn(f64) -> f64, tail: f64) -> (f64, f64) {
     let fence = 5.0 * (q(0.75) - q(0.25));
     (q(tail).max(q(0.25) - fence).min(q(0.02)), q(1.0 - tail).min(q(0.75) + fence).max(q(0.98)))
 }

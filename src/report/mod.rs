@@ -1,14 +1,20 @@
 //! Results as text: tables, JSON, explanations and files of draws. Nothing here prints.
 
+mod answer;
 mod draws;
 mod explanation;
+mod figures;
 pub mod json;
 pub mod number;
+mod plots;
 mod table;
 
+pub use answer::{answer, constant, movement, truths};
 pub use draws::write_csv;
 pub use explanation::{dot, explanation};
-pub use table::{distribution, table};
+pub use figures::{distribution, wrapped};
+pub use plots::{data_plot, plots, scatter, traces};
+pub use table::table;
 
 /// Users' text as a terminal may show it: control characters are spelt out.
 pub fn printable(text: &str) -> String {

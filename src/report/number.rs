@@ -38,6 +38,12 @@ pub fn probability(log_p: f64, digits: i32) -> String {
     if figures == "10" { format!("1e{}", log10.floor() + 1.0) } else { format!("{figures}e{}", log10.floor()) }
 }
 
+/// The same with more digits, up to ten, where fewer would make a near certainty read 1.
+pub fn chance_to(log_p: f64, digits: i32) -> String {
+    let needed = -last_place(log_p.exp_m1(), 1);
+    probability(log_p, if needed <= 10 { digits.max(needed) } else { digits })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,6 +54,11 @@ mod tests {
             .map(|value| significant(value, 4));
         assert_eq!(shown, ["37.06", "2.425", "1234567", "0.00001235", "1.5e-9", "3e12", "0", "-0.5"]);
         assert_eq!([to_place(-0.004, -2), to_place(1e9 + 0.25, -2)], ["0.00", "1000000000.25"]);
+    }
+
+    #[test]
+    fn a_near_certainty_does_not_read_one() {
+        assert_eq!([0.9997, 0.994, 0.5, 1.0].map(|p: f64| chance_to(p.ln(), 2)), ["0.9997", "0.994", "0.5", "1"]);
     }
 
     #[test]

@@ -1,1 +1,136 @@
-//! A model that grows line by line.
+//! A model that grows line by line, and answers questions on the way. Nothing here prints.
+//!
+//! Invariant: the script always compiles as a file, and an input that fails leaves it as it was.
+
+mod assist;
+mod claim;
+mod command;
+mod edit;
+mod files;
+mod fits;
+mod help;
+mod input;
+mod movement;
+mod question;
+mod reply;
+mod script;
+mod settings;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use assist::{Class, Completion, Vocabulary, classify};
+pub use input::{is_incomplete, may_go_on};
+pub use reply::{Outcome, Output, Reply};
+
+use crate::compile::Inputs;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::plot::Style;
+use crate::syntax::ast::StatementKind;
+use crate::syntax::parse;
+use crate::workflow::{Monitor, Options};
+use reply::{Attempt, Failure, Turn};
+use script::{Entry, Script, Version};
+
+pub struct Session {
+    current: Arc<Version>,
+    /// What `:undo` goes back to, each with the input that ended it.
+    earlier: Vec<(Script, String)>,
+    options: Options,
+    fits: fits::Fits,
+    /// The data given at the start, for the `data` statements that have no value of their own.
+    given: Inputs,
+    /// The text last loaded or saved. A file that holds it has nothing to lose by being overwritten.
+    on_disk: Option<String>,
+}
+
+impl Session {
+    pub fn new(options: Options, given: Inputs) -> Session {
+        Session {
+            current: Arc::default(),
+            earlier: Vec::new(),
+            options,
+            fits: Default::default(),
+            given,
+            on_disk: None,
+        }
+    }
+
+    /// Runs one complete input: a command, or statements and questions.
+    pub fn enter(&mut self, input: &str, style: Style, monitor: &Monitor) -> Reply {
+        let input = input.trim_start_matches('\u{feff}').trim();
+        self.transact(input, style, monitor, |session, turn| match input.strip_prefix(':') {
+            Some(command) => session.command(command, turn),
+            None => session.statements(input, turn),
+        })
+    }
+
+    /// Takes the model from a file, as `:load` does.
+    pub fn open(&mut self, path: &Path, style: Style, monitor: &Monitor) -> Reply {
+        self.transact(&format!(":load {}", path.display()), style, monitor, |session, turn| session.load(path, turn))
+    }
+
+    fn transact(
+        &mut self,
+        input: &str,
+        style: Style,
+        monitor: &Monitor,
+        work: impl FnOnce(&mut Session, &mut Turn) -> Attempt<()>,
+    ) -> Reply {
+        let (before, depth) = (self.current.clone(), self.earlier.len());
+        let mut turn = Turn { style, monitor, reply: Reply::default() };
+        match work(self, &mut turn) {
+            Ok(()) => {
+                let is_undo = self.earlier.len() < depth;
+                if !is_undo && self.current.source.text != before.source.text {
+                    self.earlier.push((before.script.clone(), input.to_owned()));
+                }
+                turn.reply
+            }
+            Err(failure) => {
+                self.current = before;
+                failure.into_reply(monitor.is_cancelled())
+            }
+        }
+    }
+
+    fn statements(&mut self, input: &str, turn: &mut Turn) -> Attempt<()> {
+        let statements = match parse(input) {
+            Ok(statements) => statements,
+            // The table's own names, such as `alpha[LAC QUI PARLE]`, need not be expressions.
+            Err(_) if question::reported(&self.current.program.model, input).is_some() => {
+                return self.answer(input, turn);
+            }
+            Err(errors) => return Err(Failure::new(errors, &Source::new("input", input))),
+        };
+        for statement in statements {
+            match statement.kind {
+                StatementKind::Expr(_) => self.answer(&input[statement.span.start..statement.span.end], turn)?,
+                _ => self.state(script::with_comment(input, statement.span), turn)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn state(&mut self, text: &str, turn: &mut Turn) -> Attempt<()> {
+        let entry = Entry::new(files::with_given_data(text, &self.given, false)?)?;
+        let (next, replaced) = edit::add(&self.current.script, &entry)?;
+        replaced.iter().for_each(|old| turn.note(&format!("replaced: {}", script::abridged(old))));
+        for old in edit::namesakes(&next, &entry) {
+            turn.note(&format!("this adds to: {}", script::abridged(old)));
+        }
+        self.move_to(next, turn)
+    }
+
+    /// Makes `next` the model, and says what that brought.
+    fn move_to(&mut self, next: Version, turn: &mut Turn) -> Attempt<()> {
+        let known = self.current.warnings();
+        let is_new = |warning: &Diagnostic| !known.iter().any(|own| own.message == warning.message);
+        turn.warn(next.warnings().into_iter().filter(is_new).collect(), &next.source);
+        if let Some(line) = self.movement(&next, turn.monitor)? {
+            turn.say(&crate::report::wrapped(&line, turn.style.width));
+        }
+        self.current = Arc::new(next);
+        Ok(())
+    }
+}

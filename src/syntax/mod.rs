@@ -16,7 +16,7 @@ mod literal;
 mod statement;
 #[cfg(test)]
 mod tests;
-mod token;
+pub mod token;
 
 use std::borrow::Cow;
 

@@ -1,5 +1,6 @@
 //! From source text to answers: what the command line and the session call.
 
+mod before;
 mod density;
 mod engines;
 mod explain;

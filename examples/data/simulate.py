@@ -1,0 +1,88 @@
+"""Writes the simulated data of the examples, beside this file."""
+
+import csv
+import math
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+Rows = Iterator[tuple[object, ...]]
+
+
+def houses(rng: random.Random) -> Rows:
+    yield "area", "price"
+    for _ in range(30):
+        area = rng.randint(50, 180)
+        yield area, round(rng.gauss(300 + 2.5 * (area - 100), 30))
+
+
+def readings(rng: random.Random) -> Rows:
+    yield "x", "y"
+    for x in range(-12, 13):
+        yield x / 2, round(rng.gauss(1 + x, 1) - (20 if x > 9 else 0), 1)
+
+
+def ratings(rng: random.Random) -> Rows:
+    yield "member", "rating"
+    for person in range(120):
+        member, chance = person % 2, rng.random()
+        liking = member + math.log(chance / (1 - chance))
+        yield member, ["poor", "fair", "good", "great"][sum(liking > cut for cut in (-1.5, 0, 1.5))]
+
+
+def farms(rng: random.Random) -> Rows:
+    yield "farm", "fertiliser", "yield"
+    plots = {"Ash": 12, "Brook": 8, "Cliff": 2, "Dale": 10, "Elm": 1, "Fen": 6, "Glen": 9, "Heath": 4}
+    for farm, count in plots.items():
+        soil = rng.gauss(6, 1)
+        for _ in range(count):
+            fertiliser = rng.randint(0, 4)
+            yield farm, fertiliser, round(rng.gauss(soil + 0.5 * fertiliser, 0.8), 1)
+
+
+def pupils(rng: random.Random) -> Rows:
+    yield "pupil", "week", "score"
+    for pupil in range(1, 21):
+        ahead, own = rng.gauss(0, 1), rng.gauss(0, 1)
+        start, gain = 50 + 8 * ahead, 3 + 1.5 * (0.6 * ahead + 0.8 * own)
+        for week in range(6):
+            yield pupil, week, round(rng.gauss(start + gain * week, 3))
+
+
+def fish(rng: random.Random) -> Rows:
+    yield ("cm",)
+    for _ in range(100):
+        yield (round(rng.gauss(20 if rng.random() < 0.3 else 32, 3), 1),)
+
+
+def faults(rng: random.Random) -> Rows:
+    yield ("faults",)
+    is_bad = False
+    for _ in range(80):
+        is_bad ^= rng.random() < 0.1
+        count, time = -1, 0.0
+        while time < 1:
+            count, time = count + 1, time + rng.expovariate(6 if is_bad else 1)
+        yield (count,)
+
+
+def river(rng: random.Random) -> Rows:
+    yield ("level",)
+    level = 10.0
+    for _ in range(100):
+        level = rng.gauss(10 + 0.8 * (level - 10), 0.5)
+        yield (round(level, 2),)
+
+
+def curve(rng: random.Random) -> Rows:
+    yield "x", "y"
+    for x in [step / 2 for step in range(21) if not 8 < step < 14]:
+        yield x, round(rng.gauss(math.sin(x), 0.2), 2)
+
+
+TABLES: list[Callable[[random.Random], Rows]] = [houses, readings, ratings, farms, pupils, fish, faults, river, curve]
+
+if __name__ == "__main__":
+    for table in TABLES:
+        with (Path(__file__).parent / f"{table.__name__}.csv").open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(table(random.Random(table.__name__)))

@@ -1,0 +1,111 @@
+//! One quantity in words and figures, for the table and for the session's answers.
+
+use super::number::{chance_to, last_place, significant, to_place};
+use super::printable;
+use crate::model::show_number;
+use crate::posterior::{Figures, Outcome, Variable};
+use crate::workflow::{Fit, Method};
+
+const MOST_OUTCOMES: usize = 6;
+
+/// A line broken at spaces to fit `width`, with its later parts indented.
+pub fn wrapped(line: &str, width: usize) -> String {
+    let options = textwrap::Options::new(width).subsequent_indent("  ").break_words(false);
+    textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+/// The named distribution of an exact variable, such as `Normal(37.06, 2.425)`.
+pub fn distribution(variable: &Variable, digits: i32) -> Option<String> {
+    let named = variable.marginal.as_ref()?.as_named()?;
+    let spread = last_place(variable.summary()?.sd, 2);
+    let argument = |(name, value): (&str, f64)| {
+        // A location needs enough digits to show beside its spread.
+        let digits = if named.law.is_location_scale && value == named.params[0] {
+            digits.max(last_place(value, 0) - spread).min(16)
+        } else {
+            digits
+        };
+        if name.is_empty() { significant(value, digits) } else { format!("{name} = {}", significant(value, digits)) }
+    };
+    Some(format!(
+        "{}({})",
+        named.law.name,
+        (named.law.arguments)(&named.params).into_iter().map(argument).collect::<Vec<_>>().join(", ")
+    ))
+}
+
+/// Where the draws of a fit come from.
+pub fn provenance(fit: &Fit) -> String {
+    let (chains, draws, seed) = (fit.sample.chains.len(), fit.sample.draws, fit.sample.seed);
+    let method = fit.method.name().to_uppercase();
+    match fit.method {
+        Method::Exact => format!("{} independent draws, seed {seed}", chains * draws),
+        _ if fit.is_markov() => {
+            format!("{method}: {chains} chain{} of {draws} draws, seed {seed}", if chains == 1 { "" } else { "s" })
+        }
+        _ => format!("Approximate posterior by {method}: {} draws, seed {seed}", chains * draws),
+    }
+}
+
+/// The mean, the sd and three quantiles, with ESS and R-hat if it `has_chains`; or an estimate and its error.
+pub fn cells(variable: &Variable, has_chains: bool) -> Vec<String> {
+    let mut cells = Vec::new();
+    let summary = match &variable.figures {
+        Figures::Posterior(summary) => summary,
+        Figures::Point { estimate, se } => {
+            let shown = se.map_or(significant(*estimate, 5), |se| to_place(*estimate, last_place(se, 3)));
+            let label = variable.outcomes.first().and_then(|outcome| outcome.label.as_deref()).map(printable);
+            cells.extend([label.unwrap_or(shown), se.map_or("-".into(), |se| significant(se, 3))]);
+            return cells;
+        }
+    };
+    // The last digit shown is the first that the Monte Carlo error can change.
+    let spread = [summary.q95 - summary.q05, summary.sd].into_iter().find(|spread| spread.is_normal());
+    let place = match (summary.mcse_mean.filter(|error| error.is_normal()), spread) {
+        (Some(error), Some(spread)) => Some(last_place(2.0 * error, 1).min(last_place(spread, 2))),
+        (_, spread) => spread.map(|spread| last_place(spread, if variable.marginal.is_some() { 4 } else { 2 })),
+    };
+    let show = |value: f64| place.map_or(significant(value, 6), |place| to_place(value, place));
+    let is_whole = variable.is_discrete || !variable.outcomes.is_empty();
+    cells.extend([summary.mean, summary.sd].map(show));
+    cells.extend(
+        [summary.q05, summary.q50, summary.q95].map(|value| if is_whole { significant(value, 6) } else { show(value) }),
+    );
+    if has_chains {
+        let ess = summary.ess_bulk.map(|bulk| bulk.min(summary.ess_tail.unwrap_or(bulk)));
+        let absent = || if variable.marginal.is_some() { "exact" } else { "-" }.to_owned();
+        cells.extend([
+            ess.map_or_else(absent, |ess| format!("{ess:.0}")),
+            summary.r_hat.map_or("-".into(), |r_hat| format!("{r_hat:.2}")),
+        ]);
+    }
+    cells
+}
+
+pub fn outcome_label(outcome: &Outcome) -> String {
+    outcome.label.as_deref().map_or(show_number(outcome.value), printable)
+}
+
+/// `P(0) = 0.84, P(1) = 0.16`: every value, or the likeliest few.
+pub fn outcomes(variable: &Variable) -> String {
+    let mut likeliest: Vec<&Outcome> = variable.outcomes.iter().collect();
+    if likeliest.len() > MOST_OUTCOMES {
+        likeliest.sort_by(|a, b| b.log_p.total_cmp(&a.log_p));
+    }
+    let digits = if variable.marginal.is_some() { 4 } else { 2 };
+    let part = |outcome: &&Outcome| format!("P({}) = {}", outcome_label(outcome), chance_to(outcome.log_p, digits));
+    let more = (likeliest.len() > MOST_OUTCOMES).then(|| "...".to_owned());
+    likeliest.iter().take(MOST_OUTCOMES).map(part).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+/// The answer to a `P(...)`, with its Monte Carlo error if it has one.
+pub fn chance(variable: &Variable) -> String {
+    let (mean, error) = variable.summary().map_or((f64::NAN, None), |summary| (summary.mean, summary.mcse_mean));
+    match (variable.log_p(), error.filter(|error| error.is_normal())) {
+        (Some(log_p), _) => chance_to(log_p, 4),
+        (_, Some(error)) => format!("{} ± {}", to_place(mean, last_place(error, 1)), significant(error, 1)),
+        _ if mean == 0.0 => "0 (true in no draw)".into(),
+        _ if mean == 1.0 => "1 (true in every draw)".into(),
+        _ => significant(mean, 2),
+    }
+}

@@ -1,0 +1,152 @@
+//! Puts a statement into a script: what it replaces, and where it goes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::claim::{Claim, Extent, Form, Part, Symbol};
+use super::reply::Attempt;
+use super::script::{Entry, Located, Script, Version};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Model, Role};
+
+/// A script that is losing some parts.
+struct Draft {
+    script: Script,
+    /// Where the first of them stood.
+    vacancy: Option<usize>,
+    removed: Vec<String>,
+}
+
+impl Draft {
+    fn new(script: &Script) -> Draft {
+        Draft { script: script.clone(), vacancy: None, removed: Vec::new() }
+    }
+
+    fn remove(&mut self, entry: &Arc<Entry>, part: &Part) -> Attempt<()> {
+        let Some(place) = self.script.0.iter().position(|own| Arc::ptr_eq(own, entry)) else { return Ok(()) };
+        self.removed.push(entry.quote(part).to_owned());
+        self.script.0.splice(place..=place, entry.without(part)?);
+        self.vacancy = Some(self.vacancy.map_or(place, |first| first.min(place)));
+        Ok(())
+    }
+
+    fn remove_all(&mut self, goes: impl Fn(&Claim) -> bool) -> Attempt<()> {
+        while let Some((entry, part)) = self.script.parts().iter().find(|own| goes(&own.part.claim)).map(owned) {
+            self.remove(&entry, &part)?;
+        }
+        Ok(())
+    }
+
+    /// `entry` takes the vacancy. What it needs from further down moves above it, and what needs it stays below.
+    fn with(&self, entry: &Arc<Entry>) -> Script {
+        let (above, below) = self.script.0.split_at(self.vacancy.unwrap_or(self.script.0.len()));
+        let own: BTreeSet<&Symbol> = defined(entry).collect();
+        let is_needed = |other: &Arc<Entry>| {
+            let is_read = |symbol: &Symbol| entry.footprint.reads.contains(symbol) && !own.contains(symbol);
+            defined(other).any(is_read)
+        };
+        let (between, after) = below.split_at(below.iter().rposition(is_needed).map_or(0, |last| last + 1));
+        let mut affected = own.clone();
+        let (dependents, others): (Vec<&Arc<Entry>>, Vec<_>) = between.iter().partition(|other| {
+            let depends = other.footprint.reads.iter().any(|symbol| affected.contains(symbol));
+            affected.extend(defined(other).filter(|_| depends));
+            depends
+        });
+        Script(above.iter().chain(others).chain([entry]).chain(dependents).chain(after).cloned().collect())
+    }
+}
+
+fn owned(located: &Located) -> (Arc<Entry>, Part) {
+    (located.entry.clone(), located.part.clone())
+}
+
+fn defined(entry: &Entry) -> impl Iterator<Item = &Symbol> {
+    entry.footprint.parts.iter().filter_map(|part| part.claim.symbol())
+}
+
+/// The script with `entry`, and the statements that it replaced.
+pub fn add(script: &Script, entry: &Arc<Entry>) -> Attempt<(Version, Vec<String>)> {
+    let mut draft = Draft::new(script);
+    draft.remove_all(|old| entry.footprint.parts.iter().any(|new| new.claim.supersedes(old)))?;
+    // Only the compiler knows which elements an index names, so each overlap is found by trying.
+    loop {
+        let script = draft.with(entry);
+        let compiled = script.clone().compile();
+        let (new, old): (Vec<_>, Vec<_>) = script.parts().into_iter().partition(|own| Arc::ptr_eq(own.entry, entry));
+        let overlaps = |new: &Located, old: &Located| match &compiled {
+            Ok(version) => observe_the_same(&version.program.model, new, old),
+            Err(failure) => failure.errors.iter().any(|error| is_clash(error, new, old)),
+        };
+        match old.iter().find(|old| new.iter().any(|new| overlaps(new, old))) {
+            Some(old) => draft.remove(old.entry, old.part)?,
+            None => return Ok((compiled?, draft.removed)),
+        }
+    }
+}
+
+/// Whether `error` comes of two statements defining, or filling the gaps of, the same elements.
+fn is_clash(error: &Diagnostic, new: &Located, old: &Located) -> bool {
+    let names = |part: &Located| error.labels.iter().any(|label| part.holds(label.0));
+    let may_replace = match (&new.part.claim, &old.part.claim) {
+        (Claim::Defines(own, form), Claim::Defines(other, was)) => {
+            own == other && matches!((form, was), (Form::Piece, Form::Piece) | (_, Form::Element))
+        }
+        (own, other) => own.shares_data(other),
+    };
+    may_replace && names(new) && names(old)
+}
+
+/// The elements of its data that a statement observes. They are not known under a transformation.
+fn rows(model: &Model, observation: &Located) -> Option<BTreeSet<u32>> {
+    let Claim::Observes { subjects, extent: Extent::Indexed, .. } = &observation.part.claim else { return None };
+    let mut rows = BTreeSet::new();
+    for site in model.sites.iter().filter(|site| site.role == Role::Observed && observation.holds(site.span)) {
+        rows.extend(site.names.positions.as_ref().filter(|_| subjects.contains(&site.names.base))?.iter());
+    }
+    Some(rows)
+}
+
+fn observe_the_same(model: &Model, new: &Located, old: &Located) -> bool {
+    let overlap = || match rows(model, new).zip(rows(model, old)) {
+        Some((own, others)) => !own.is_disjoint(&others),
+        None => new.entry.text == old.entry.text,
+    };
+    new.part.claim.shares_data(&old.part.claim) && overlap()
+}
+
+/// The other observations of `entry`'s data, where it cannot be told whether they count the same rows.
+pub fn namesakes<'v>(version: &'v Version, entry: &Arc<Entry>) -> Vec<&'v str> {
+    let (new, old): (Vec<_>, Vec<_>) =
+        version.script.parts().into_iter().partition(|own| Arc::ptr_eq(own.entry, entry));
+    let is_unsure = |new: &Located, old: &Located| {
+        new.part.claim.shares_data(&old.part.claim)
+            && [new, old].iter().any(|own| rows(&version.program.model, own).is_none())
+    };
+    old.iter().filter(|old| new.iter().any(|new| is_unsure(new, old))).map(|old| old.entry.quote(old.part)).collect()
+}
+
+/// The script without the definition of a name, or without the last statement that starts with some text.
+pub fn remove(script: &Script, what: &str) -> Attempt<(Version, Vec<String>)> {
+    let (mut draft, name) = (Draft::new(script), what.trim_matches('`').to_owned());
+    let symbols = [Symbol::Variable(name.clone()), Symbol::Function(name)];
+    if let Some(symbol) =
+        symbols.iter().find(|symbol| script.0.iter().flat_map(|own| defined(own)).any(|own| own == *symbol))
+    {
+        draft.remove_all(|claim| claim.symbol() == Some(symbol))?;
+    } else {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        let parts = script.parts();
+        let starts_so = |own: &&Located| squeezed(own.entry.quote(own.part)).starts_with(&squeezed(what));
+        let found = parts.iter().rfind(starts_so).ok_or_else(|| {
+            Diagnostic::error(format!("no statement defines `{what}`, or starts that way")).help("`:model` lists them")
+        })?;
+        draft.remove(found.entry, found.part)?;
+    }
+    let version = draft.script.compile().map_err(|mut failure| {
+        failure.errors.truncate(1);
+        failure.errors[0].help =
+            Some(format!("the model still needs `{what}`, so it stays; drop this statement first"));
+        failure
+    })?;
+    Ok((version, draft.removed))
+}

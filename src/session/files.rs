@@ -1,0 +1,173 @@
+//! `:load` and `:save`.
+//!
+//! Invariant: a script holds its data or names their files, by paths from the working folder, so that a saved one
+//! needs no `--data` or `--set`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::reply::{Attempt, Failure, Outcome, Turn};
+use super::script::Script;
+use super::{Session, settings};
+use crate::compile::Inputs;
+use crate::data::DataFile;
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::syntax::ast::{Input, Name, Statement, StatementKind};
+use crate::syntax::{parse, quote_name};
+use crate::workflow::{Program, read_source};
+
+/// Starts the comment that records the options in a saved file.
+const OPTIONS_COMMENT: &str = "# For the same draws as the session, run with ";
+
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// `text`, with the changes that `rewrite` asks for in each `data` statement.
+fn rewriting_data(
+    text: &str,
+    mut rewrite: impl FnMut(&[Input], Option<&Name>, Span) -> Attempt<Option<(Span, String)>>,
+) -> Attempt<String> {
+    let statements = parse(text).map_err(|errors| Failure::new(errors, &Source::new("input", text)))?;
+    let (mut waiting, mut text): (Vec<&Statement>, _) = (statements.iter().collect(), text.to_owned());
+    // From the last to the first, so that no change moves a span still to be used.
+    while let Some(statement) = waiting.pop() {
+        match &statement.kind {
+            StatementKind::If { then, otherwise, .. } => waiting.extend(then.iter().chain(otherwise)),
+            StatementKind::Data { inputs, file } => {
+                if let Some((span, new)) = rewrite(inputs, file.as_ref(), statement.span)? {
+                    text.replace_range(span.start..span.end, &new);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(text)
+}
+
+fn with_paths(text: &str, moved: impl Fn(&Path) -> PathBuf) -> Attempt<String> {
+    rewriting_data(text, |_, file, _| Ok(file.map(|file| (file.span, quoted(&moved(Path::new(&file.text)))))))
+}
+
+/// Writes the data of `--data` and `--set` into the statements that take them. Unless they `override_own`, they go only
+/// to inputs that have no value.
+pub fn with_given_data(text: &str, given: &Inputs, override_own: bool) -> Attempt<String> {
+    if given.files.is_empty() && given.literals.is_empty() {
+        return Ok(text.to_owned());
+    }
+    rewriting_data(text, |inputs, file, span| {
+        let offers = given.files.iter().map(|path| Ok((path, DataFile::open(path)?.names())));
+        let offers = offers.collect::<Attempt<Vec<_>>>()?;
+        let supplied = |input: &Input| {
+            let (name, is_open) = (quote_name(&input.name.text), file.is_none() && input.default.is_none());
+            let names =
+                || [Some(&input.column.text).filter(|_| file.is_none()), Some(&input.name.text)].into_iter().flatten();
+            let literal = given.literals.iter().rfind(|(own, _)| names().any(|name| name == own));
+            let column =
+                offers.iter().find_map(|(path, offered)| Some((path, names().find(|name| offered.contains(name))?)));
+            match (literal, column) {
+                _ if !is_open && !override_own => None,
+                (Some((_, value)), _) => Some(format!("data {name} = {value}")),
+                (_, Some((path, column))) if *column == input.name.text => {
+                    Some(format!("data {name} from {}", quoted(path)))
+                }
+                (_, column) => {
+                    column.map(|(path, own)| format!("data {} as {name} from {}", quote_name(own), quoted(path)))
+                }
+            }
+        };
+        let as_written = |input: &Input| {
+            let end = input.default.as_ref().map_or(input.name.span, |default| default.span).end;
+            let from = file.map_or(String::new(), |file| format!(" from {}", &text[file.span.start..file.span.end]));
+            format!("data {}{from}", &text[input.column.span.start..end])
+        };
+        let lines: Vec<String> =
+            inputs.iter().map(|input| supplied(input).unwrap_or_else(|| as_written(input))).collect();
+        Ok(inputs.iter().any(|input| supplied(input).is_some()).then(|| (span, lines.join("\n"))))
+    })
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// How `folder` reaches `file`.
+fn seen_from(folder: &Path, file: &Path) -> PathBuf {
+    let (Ok(from), Ok(to), false) = (folder.canonicalize(), folder_of(file).canonicalize(), file.is_absolute()) else {
+        return file.to_owned();
+    };
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
+    let way: PathBuf = if shared == 0 { to.clone() } else { up.chain(to.components().skip(shared)).collect() };
+    way.join(file.file_name().unwrap_or_default())
+}
+
+fn is_data_file(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["csv", "tsv", "json"].iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// An older file is replaced only once the new one is whole.
+fn write_whole(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut file = tempfile::Builder::new().make_in(folder_of(&path), |own| std::fs::File::create_new(own))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+impl Session {
+    pub(super) fn load(&mut self, path: &Path, turn: &mut Turn) -> Attempt<()> {
+        if is_data_file(path) {
+            let names: Vec<String> =
+                DataFile::open(path)?.names().into_iter().filter(|name| !name.is_empty()).collect();
+            let names: Vec<_> = names.iter().map(|name| quote_name(name)).collect();
+            let statement = format!("data {} from {}", names.join(", "), quoted(path));
+            turn.note(&statement);
+            return self.state(&statement, turn);
+        }
+        let (source, folder) = (read_source(path)?, path.parent().unwrap_or(Path::new("")));
+        // As it stands first, so that an error names the file's own lines.
+        let inputs = Inputs { directory: folder.to_owned(), ..self.given.clone() };
+        let program = Program::compile(&source, &inputs).map_err(|errors| Failure::new(errors, &source))?;
+        let lines =
+            source.text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with(OPTIONS_COMMENT));
+        let text = with_paths(&lines.collect::<Vec<_>>().join("\n"), |own| folder.join(own))?;
+        let script = Script::of(&Source::new(&source.name, with_given_data(&text, &self.given, true)?))?;
+        let was_empty = self.current.script.0.is_empty();
+        self.current = Arc::new(script.compile()?);
+        turn.note(&format!(
+            "loaded {}{}",
+            source.name,
+            if was_empty { "" } else { " in place of the model; `:undo` goes back" }
+        ));
+        turn.warn(program.model.warnings, &source);
+        self.on_disk = Some(source.text);
+        Ok(())
+    }
+
+    pub(super) fn save(&mut self, path: &Path, overwrites: bool, turn: &mut Turn) -> Attempt<()> {
+        let name = path.display();
+        let refusal = match () {
+            _ if self.current.script.0.is_empty() => Some("the model is empty"),
+            _ if path.is_dir() => Some("it is a directory"),
+            _ if is_data_file(path) => Some("that is a data file's name, and a model's ends in .bmodel"),
+            _ if path.exists() && !path.is_file() => Some("it is not an ordinary file"),
+            _ => None,
+        };
+        let cannot = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("cannot write {name}: {cause}"));
+        refusal.map_or(Ok(()), |cause| Err(cannot(&cause)))?;
+        let is_ours = self.on_disk.is_some() && std::fs::read_to_string(path).ok() == self.on_disk;
+        if path.exists() && !is_ours && !overwrites {
+            let (concern, input) = (format!("{name} already exists"), format!(":save! \"{name}\""));
+            turn.reply.outcome = Outcome::Confirm { concern, input };
+            return Ok(());
+        }
+        let model = with_paths(&self.current.source.text, |file| seen_from(folder_of(path), file))?;
+        let text = format!("{model}{OPTIONS_COMMENT}{}\n", settings::flags(&self.options));
+        write_whole(path, &text).map_err(|error| cannot(&error.kind()))?;
+        self.on_disk = Some(text);
+        turn.note(&format!("saved {name}"));
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! What a session gives back for one input.
+
+use crate::diagnostic::{Diagnostic, Source};
+use crate::plot::Style;
+use crate::report::{printable, wrapped};
+use crate::workflow::Monitor;
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub outputs: Vec<Output>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub enum Output {
+    /// Whole lines, for standard output.
+    Text(String),
+    Messages(Vec<Diagnostic>, Source),
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum Outcome {
+    #[default]
+    Done,
+    Failed,
+    Interrupted,
+    Quit,
+    /// Nothing was done. If the user agrees, `input` does it.
+    Confirm {
+        concern: String,
+        input: String,
+    },
+}
+
+pub type Attempt<T> = Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub errors: Vec<Diagnostic>,
+    source: Source,
+}
+
+impl Failure {
+    pub fn new(errors: Vec<Diagnostic>, source: &Source) -> Failure {
+        Failure { errors, source: source.clone() }
+    }
+
+    pub fn into_reply(self, is_interrupted: bool) -> Reply {
+        match is_interrupted {
+            true => Reply { outputs: Vec::new(), outcome: Outcome::Interrupted },
+            false => Reply { outputs: vec![messages(self.errors, &self.source)], outcome: Outcome::Failed },
+        }
+    }
+}
+
+/// For an error that points at no source.
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Failure {
+        Failure::new(vec![error], &Source::new("", ""))
+    }
+}
+
+fn messages(mut diagnostics: Vec<Diagnostic>, source: &Source) -> Output {
+    for diagnostic in &mut diagnostics {
+        diagnostic.message = super::settings::as_commands(&diagnostic.message);
+        diagnostic.help = diagnostic.help.as_deref().map(super::settings::as_commands);
+    }
+    Output::Messages(diagnostics, source.clone())
+}
+
+/// A reply in the making, with what it needs from the terminal.
+pub struct Turn<'m> {
+    pub style: Style,
+    pub monitor: &'m Monitor,
+    pub reply: Reply,
+}
+
+impl Turn<'_> {
+    pub fn say(&mut self, text: &str) {
+        self.reply.outputs.push(Output::Text(format!("{}\n", text.trim_end_matches('\n'))));
+    }
+
+    /// An aside, less prominent than an answer.
+    pub fn note(&mut self, text: &str) {
+        self.say(&self.style.faint(&wrapped(&printable(text), self.style.width)));
+    }
+
+    pub fn warn(&mut self, warnings: Vec<Diagnostic>, source: &Source) {
+        self.reply.outputs.extend((!warnings.is_empty()).then(|| messages(warnings, source)));
+    }
+}

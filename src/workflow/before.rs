@@ -1,0 +1,23 @@
+//! What was believed before the observations, to show behind the posterior.
+
+use super::{Fit, Method, Monitor, Options, Posterior, Program};
+use crate::model::{Model, Output, Role};
+
+impl Program {
+    pub fn has_observations(&self) -> bool {
+        self.model.sites.iter().any(|site| site.role == Role::Observed)
+    }
+
+    /// The prior of `outputs`, unless it is improper or is what `options` fit anyway.
+    pub fn prior_of(&self, outputs: &[Output], options: &Options, monitor: &Monitor) -> Option<Posterior> {
+        if options.prior || !self.has_observations() || matches!(options.method, Method::Map | Method::Mle) {
+            return None;
+        }
+        // Dropping the observations restates the outputs, since missing data become predictions.
+        let mut program = self.clone();
+        program.model = Model { outputs: outputs.to_vec(), ..program.model };
+        let fit = Fit::new(&program, &Options { prior: true, ..Options::new(options.seed) }, monitor).ok()?;
+        let prior = fit.posterior(fit.model.outputs.get(..outputs.len())?, &fit.model.texts, false).ok()?;
+        (fit.method == Method::Exact || prior.warnings.is_empty()).then_some(prior)
+    }
+}

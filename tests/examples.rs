@@ -1,0 +1,165 @@
+//! Runs every example, against closed forms or against the figures of `examples/reference.py`.
+
+mod support;
+
+use serde_json::Value;
+use support::{Folder, figure, root, variable};
+
+/// How many standard errors a figure may be off by. Some 1,000 figures are compared.
+const ERRORS: f64 = 5.0;
+/// The least that the weighted draws of reference.py are worth.
+const REFERENCE_DRAWS: f64 = 10_000.0;
+
+fn example(name: &str) -> String {
+    root().join("examples").join(name).to_str().unwrap().to_owned()
+}
+
+fn run(name: &str, options: &[&str]) -> Value {
+    let result = Folder::new().json(&[&["run", &example(&format!("{name}.bmodel")), "--seed", "1"], options].concat());
+    // Sampling every level of a hierarchy is hard, and may say so. The default must have nothing to warn of.
+    assert!(options.contains(&"nuts") || result["warnings"] == serde_json::json!([]), "{name}: {}", result["warnings"]);
+    result
+}
+
+fn assert_exact(result: &Value, name: &str, field: &str, expected: f64) {
+    assert_eq!(variable(result, name)["exact"], true, "{name}");
+    let found = figure(result, name, field);
+    assert!((found - expected).abs() <= 1e-9 * expected.abs(), "{field} of {name} is {found}, not {expected}");
+}
+
+fn error(variable: &Value) -> f64 {
+    variable["mcse_mean"].as_f64().unwrap_or(0.0)
+}
+
+fn assert_matches_reference(name: &str, result: &Value) {
+    let expected: Value = serde_json::from_str(include_str!("examples/expected.json")).unwrap();
+    for (quantity, moments) in expected[name].as_object().unwrap() {
+        let [mean, sd] = [0, 1].map(|at| moments[at].as_f64().unwrap());
+        let [own_mean, own_sd] = ["mean", "sd"].map(|field| figure(result, quantity, field));
+        let error = error(variable(result, quantity)).hypot(sd / REFERENCE_DRAWS.sqrt());
+        assert!((own_mean - mean).abs() <= ERRORS * error, "{name}: {quantity} is {own_mean}, not {mean} ± {error}");
+        assert!(error < 0.1 * sd, "{name}: {quantity} is too poorly sampled to test");
+        // The sd of a yes or a no follows from its mean.
+        let is_event = (sd * sd - mean * (1.0 - mean)).abs() < 1e-5;
+        assert!(is_event || (own_sd / sd - 1.0).abs() < 0.15, "{name}: {quantity} has sd {own_sd}, not {sd}");
+    }
+}
+
+fn assert_nuts_agrees(name: &str, auto: &Value) {
+    let nuts = run(name, &["--method", "nuts"]);
+    for own in auto["variables"].as_array().unwrap() {
+        let other = variable(&nuts, own["name"].as_str().unwrap());
+        let number = |variable: &Value, field: &str| variable[field].as_f64().unwrap();
+        // What is seen in a handful of draws, or in none, has no standard error to speak of.
+        let is_rare = own["probabilities"].is_array() || (number(own, "sd") < 0.05 && own["q05"] == own["q95"]);
+        let slack = ERRORS * error(own).hypot(error(other)) + if is_rare { 0.003 } else { 1e-9 };
+        assert!((number(own, "mean") - number(other, "mean")).abs() <= slack, "{name}: {own} against {other}");
+    }
+}
+
+/// Runs an example that has a closed form, and checks NUTS against it.
+fn exactly(name: &str) -> Value {
+    let result = run(name, &[]);
+    assert_eq!(result["method"], "exact");
+    assert_nuts_agrees(name, &result);
+    result
+}
+
+#[test]
+fn coin() {
+    let result = exactly("coin");
+    assert_exact(&result, "p", "mean", 9.0 / 14.0);
+    // Beta(9, 5) is above a half when at most 8 of 13 fair flips are heads.
+    assert_exact(&result, "biased", "mean", 7099.0 / 8192.0);
+}
+
+#[test]
+fn medical_test() {
+    assert_exact(&exactly("medical_test"), "ill", "mean", 0.0095 / (0.0095 + 0.0495));
+    let twice = run("medical_test", &["--set", "positive=[true, true]"]);
+    assert_exact(&twice, "ill", "mean", 0.009025 / (0.009025 + 0.002475));
+}
+
+#[test]
+fn sun_alarm() {
+    let log_p = variable(&exactly("sun_alarm"), "exploded")["probabilities"][1]["log_p"].as_f64().unwrap();
+    assert!((log_p - (9999f64.ln() - 1e5 * 10f64.ln())).abs() < 1e-6);
+    assert_eq!(figure(&run("sun_alarm", &["--method", "mle"]), "exploded", "estimate"), 1.0);
+}
+
+#[test]
+fn two_rates() {
+    let (result, mean) = (exactly("two_rates"), 0.7 * 7.0 / 9.0 + 0.2 * 2.0 / 9.0);
+    assert_exact(&result, "rate", "mean", mean);
+    assert_exact(&result, "next_works", "mean", mean);
+}
+
+#[test]
+fn commute() {
+    let thousand = example("data/commute_1000.csv");
+    let total = std::fs::read_to_string(&thousand).unwrap().lines().filter_map(|line| line.parse::<f64>().ok()).sum();
+    let cases = [
+        (run("commute", &["--prior"]), 0.0, 0.0),
+        (exactly("commute"), 4.0, 150.0),
+        (run("commute", &["--data", &thousand]), 1000.0, total),
+    ];
+    for (result, count, total) in cases {
+        let variance: f64 = 1.0 / (0.01 + count / 25.0);
+        assert_exact(&result, "mu", "mean", variance * (0.3 + total / 25.0));
+        assert_exact(&result, "tomorrow", "sd", (variance + 25.0).sqrt());
+    }
+}
+
+#[test]
+fn two_modes() {
+    assert_matches_reference("two_modes", &run("two_modes", &["--method", "smc"]));
+    // Chains cannot cross between the modes, so NUTS owes a warning rather than agreement.
+    let stuck = run("two_modes", &["--method", "nuts", "--chains", "16", "--draws", "200"]);
+    assert!(figure(&stuck, "x", "r_hat") > 1.1 && stuck["warnings"] != serde_json::json!([]));
+}
+
+#[test]
+fn simulator() {
+    let result = run("simulator", &[]);
+    assert_eq!(result["method"], "abc");
+    assert_matches_reference("simulator", &result);
+}
+
+#[test]
+fn outliers_drag_a_normal_likelihood() {
+    assert!(figure(&run("robust_regression", &["--set", "df=1000"]), "slope", "q95") < 1.8);
+}
+
+macro_rules! sampled {
+    ($($name:ident)*) => {
+        const SAMPLED: &[&str] = &[$(stringify!($name)),*];
+        $(
+            #[test]
+            fn $name() {
+                let auto = run(stringify!($name), &[]);
+                assert_matches_reference(stringify!($name), &auto);
+                assert_nuts_agrees(stringify!($name), &auto);
+            }
+        )*
+    };
+}
+
+sampled! {
+    ab_test house_prices logistic_regression robust_regression ordinal survival eight_schools varying_intercepts
+    correlated_slopes change_point mixture hidden_markov forecast gaussian_process epidemic
+}
+
+#[test]
+fn every_example_is_tested_indexed_and_formatted() {
+    let index = std::fs::read_to_string(example("README.md")).unwrap();
+    for file in std::fs::read_dir(example("")).unwrap().map(|entry| entry.unwrap().file_name()) {
+        let Some(name) = file.to_str().unwrap().strip_suffix(".bmodel") else { continue };
+        let is_tested = SAMPLED.contains(&name) || include_str!("examples.rs").contains(&format!("fn {name}()"));
+        assert!(
+            is_tested && index.contains(&format!("({name}.bmodel)")),
+            "{name} needs a test and a line in the index"
+        );
+        let formatted = Folder::new().run(&["fmt", "--check", &example(&format!("{name}.bmodel"))]);
+        assert!(formatted.status.success(), "{name} needs `bmodel fmt`");
+    }
+}

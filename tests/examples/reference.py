@@ -1,0 +1,276 @@
+"""Writes expected.json: posterior means and standard deviations of the examples, found without bmodel.
+
+Each model is written again in NumPy, over unconstrained coordinates, and integrated by importance sampling.
+"""
+
+import csv
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats  # type: ignore[import-untyped]
+from scipy.special import expit, logsumexp  # type: ignore[import-untyped]
+
+Array = NDArray[np.float64]
+# From coordinates, a row each with a column for each draw, to the log density and the reported quantities.
+Result = tuple[Array, dict[str, Array]]
+Model = Callable[[Array], Result]
+
+HERE = Path(__file__).parent
+DRAWS = 200_000
+rng = np.random.default_rng(1)
+normal = stats.norm.logpdf
+
+
+def texts(file: str, name: str) -> list[str]:
+    with (HERE / "../../examples/data" / f"{file}.csv").open() as table:
+        return [row[name] for row in csv.DictReader(table)]
+
+
+def column(file: str, name: str) -> Array:
+    return np.array(texts(file, name), dtype=float)[:, None]
+
+
+def half_normal(log: Array, scale: float) -> Array:
+    return np.asarray(normal(np.exp(log), 0, scale) + log)
+
+
+def beta(logit: Array, a: float, b: float) -> Array:
+    return -a * np.logaddexp(0, -logit) - b * np.logaddexp(0, logit)
+
+
+def ab_test(z: Array) -> Result:
+    lift = expit(z[1]) - expit(z[0])
+    return beta(z[0], 43, 959) + beta(z[1], 59, 943), {"lift": lift, "better": lift > 0, "regret": np.maximum(-lift, 0)}
+
+
+def house_prices(z: Array) -> Result:
+    fitted, noise, usual = z[0] + z[1] * (column("houses", "area") - 100), np.exp(z[2]), z[0] + 50 * z[1]
+    prior = normal(z[0], 300, 100) + normal(z[1], 0, 5) + half_normal(z[2], 50)
+    sale = rng.normal(usual, noise)
+    shown = {"base": z[0], "per_metre": z[1], "noise": noise, "usual": usual, "sale": sale, "above_450": sale > 450}
+    return prior + normal(column("houses", "price"), fitted, noise).sum(0), shown
+
+
+def logistic_regression(z: Array) -> Result:
+    odds = z[0] + z[1] * (column("o_rings", "temperature") - 70)
+    fit = (column("o_rings", "damaged") * odds - np.logaddexp(0, odds)).sum(0)
+    shown = {"at_70": z[0], "per_degree": z[1], "risk_at_31": expit(z[0] - 39 * z[1])}
+    return normal(z[0], 0, 2.5) + normal(z[1], 0, 0.25) + fit, shown
+
+
+def robust_regression(z: Array) -> Result:
+    fit = stats.t.logpdf(column("readings", "y"), 3, z[0] + z[1] * column("readings", "x"), np.exp(z[2])).sum(0)
+    prior = normal(z[:2], 0, 10).sum(0) + half_normal(z[2], 5)
+    return prior + fit, {"intercept": z[0], "slope": z[1], "scale": np.exp(z[2])}
+
+
+def ordinal(z: Array) -> Result:
+    cuts = np.cumsum([z[0], np.exp(z[1]), np.exp(z[2])], axis=0)
+    total = normal(cuts, 0, 3).sum(0) + z[1] + z[2] + normal(z[3], 0, 2)
+    answers = list(zip(texts("ratings", "member"), texts("ratings", "rating"), strict=True))
+    for member in (0, 1):
+        chances = np.diff(expit(cuts - member * z[3]), axis=0, prepend=0, append=1)
+        for chance, label in zip(chances, ["poor", "fair", "good", "great"], strict=True):
+            total += answers.count((str(member), label)) * np.log(chance)
+    return total, {"cuts[1]": cuts[0], "cuts[3]": cuts[2], "effect": z[3], "member_says_great": expit(z[3] - cuts[2])}
+
+
+def survival(z: Array) -> Result:
+    law = stats.weibull_min(np.exp(z[0]), scale=np.exp(z[1] + z[2] * column("remission", "treated")))
+    weeks, relapsed = column("remission", "weeks"), np.array(texts("remission", "relapsed"))[:, None] == "true"
+    prior = normal(z[0], 0, 0.5) + normal(z[1], 2.5, 1) + normal(z[2], 0, 1)
+    fit = np.where(relapsed, law.logpdf(weeks), law.logsf(weeks)).sum(0)
+    return prior + fit, {"shape": np.exp(z[0]), "log_scale": z[1], "effect": z[2]}
+
+
+def eight_schools(z: Array) -> Result:
+    y, se = np.array([[28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]])[:, :, None]
+    mu, tau = z[0], np.exp(z[1])
+    trust = tau**2 / (tau**2 + se**2)
+    theta = rng.normal(mu + trust * (y - mu), np.sqrt(trust) * se)
+    total = normal(mu, 0, 5) + stats.cauchy.logpdf(tau, 0, 5) + z[1] + normal(y, mu, np.hypot(tau, se)).sum(0)
+    return total, {"mu": mu, "tau": tau, "theta[1]": theta[0], "first_beats_third": theta[0] > theta[2]}
+
+
+def varying_intercepts(z: Array) -> Result:
+    usual, between, gain, noise = z[0], np.exp(z[1]), z[2], np.exp(z[3])
+    total = normal(usual, 5, 5) + half_normal(z[1], 2) + normal(gain, 0, 2) + half_normal(z[3], 2)
+    shown = {"usual": usual, "between": between, "gain": gain, "noise": noise, "new_farm": rng.normal(usual, between)}
+    farms, rest = np.array(texts("farms", "farm")), column("farms", "yield") - gain * column("farms", "fertiliser")
+    for farm in np.unique(farms):
+        own = rest[farms == farm]
+        mean, error = own.mean(0), noise / np.sqrt(len(own))
+        total += normal(own, mean, noise).sum(0) + np.log(error) + normal(mean, usual, np.hypot(between, error))
+        trust = between**2 / (between**2 + error**2)
+        shown[f"soil[{farm}]"] = rng.normal(usual + trust * (mean - usual), np.sqrt(trust) * error)
+    return total, shown
+
+
+def correlated_slopes(z: Array) -> Result:
+    (start, gain, noise), rho = np.exp(z[2:5]), np.tanh(z[5])
+    total = normal(z[0], 50, 20) + normal(z[1], 0, 5) + 2 * np.log1p(-(rho**2))
+    total += half_normal(z[2], 15) + half_normal(z[3], 3) + half_normal(z[4], 5)
+    # Every pupil has the same weeks, so each one's least-squares line has the same covariance.
+    design = np.column_stack([np.ones(6), np.arange(6)])
+    lines, squares, *_ = np.linalg.lstsq(design, column("pupils", "score").reshape(20, 6).T)
+    error = np.linalg.inv(design.T @ design)[:, :, None] * noise**2
+    a, b, c = start**2 + error[0, 0], rho * start * gain + error[0, 1], gain**2 + error[1, 1]
+    total += normal(lines[0][:, None], z[0], np.sqrt(a)).sum(0) - 80 * z[4] - squares.sum() / (2 * noise**2)
+    total += normal(lines[1][:, None], z[1] + b / a * (lines[0][:, None] - z[0]), np.sqrt(c - b * b / a)).sum(0)
+    shown = {"usual[1]": z[0], "usual[2]": z[1], "spread[1]": start, "spread[2]": gain, "noise": noise}
+    return total, shown | {"correlation": rho}
+
+
+def change_point(z: Array) -> Result:
+    (early, late), counts = np.exp(z), column("coal", "disasters")
+    years, before = np.arange(1, 111)[:, None], np.cumsum(counts)[:-1, None]
+    each = before * z[0] - years * early + (counts.sum() - before) * z[1] - (111 - years) * late
+    change = 1852 + np.argmax(each + rng.gumbel(size=each.shape), axis=0)
+    shown = {"early": early, "late": late, "change": change, "before_1895": change < 1895}
+    return logsumexp(each, axis=0) + z.sum(0) - 0.5 * (early + late), shown
+
+
+def mixture(z: Array) -> Result:
+    share, centres, spread = expit(z[0]), [z[1], z[1] + np.exp(z[2])], np.exp(z[3])
+    cm = np.vstack([[25], column("fish", "cm")])
+    small, large = np.log(share) + normal(cm, centres[0], spread), np.log1p(-share) + normal(cm, centres[1], spread)
+    prior = beta(z[0], 2, 2) + normal(centres, 25, 10).sum(0) + z[2] + half_normal(z[3], 5)
+    shown = {"share": share, "centre[1]": centres[0], "centre[2]": centres[1], "spread": spread}
+    return prior + np.logaddexp(small, large)[1:].sum(0), shown | {"small_at_25": expit(small[0] - large[0])}
+
+
+def hidden_markov(z: Array) -> Result:
+    rate, stay = np.cumsum(np.exp(z[:2]), axis=0), expit(z[2:])
+    total = (np.log(rate) - 0.5 * rate + z[:2] + beta(z[2:], 8, 2)).sum(0)
+    expected, beliefs = np.full_like(rate, 0.5), []
+    for count in column("faults", "faults")[:, 0]:
+        joint = expected * np.exp(count * np.log(rate) - rate)
+        total, belief = total + np.log(joint.sum(0)), joint / joint.sum(0)
+        expected = belief * stay + (belief * (1 - stay))[::-1]
+        beliefs.append(belief)
+    # A path of states, drawn backwards.
+    bad_hours, onward = np.zeros_like(total), np.ones_like(rate)
+    for belief in reversed(beliefs):
+        is_bad = rng.random(len(total)) * (belief * onward).sum(0) < (belief * onward)[1]
+        bad_hours += is_bad
+        onward = np.where(is_bad, [1 - stay[0], stay[1]], [stay[0], 1 - stay[1]])
+    shown = {"rate[1]": rate[0], "rate[2]": rate[1], "stay[1]": stay[0], "stay[2]": stay[1]}
+    return total, shown | {"bad_hours": bad_hours}
+
+
+def forecast(z: Array) -> Result:
+    usual, memory, shock, level = z[0], np.tanh(z[1]), np.exp(z[2]), column("river", "level")
+    prior = normal(usual, 10, 5) + np.log1p(-(memory**2)) + half_normal(z[2], 1)
+    ahead = [level[-1]]
+    for _ in range(7):
+        ahead.append(rng.normal(usual + memory * (ahead[-1] - usual), shock))
+    shown = {"memory": memory, "shock": shock, "ahead[1]": ahead[1], "ahead[7]": ahead[7]}
+    fit = normal(level[1:], usual + memory * (level[:-1] - usual), shock).sum(0)
+    return prior + fit, shown | {"flood": np.max(ahead[1:], axis=0) > 11}
+
+
+def gaussian_process(z: Array) -> Result:
+    (height, reach, noise), y = np.exp(z)[:, :, None, None], column("curve", "y")
+    places, n = np.vstack([column("curve", "x"), [[2], [5.5], [13]]]), len(y)
+    r = np.sqrt(5) * np.abs(places - places.T) / reach
+    kernel = height**2 * (1 + r + r * r / 3) * np.exp(-r)
+    # Below the readings' rows, a Cholesky factor holds the law of the new places given the readings.
+    factor = np.linalg.cholesky(kernel + noise**2 * np.diag(np.arange(n + 3) < n) + 1e-9 * height**2 * np.eye(n + 3))
+    white = np.linalg.solve(factor[:, :n, :n], y[None])
+    fit = -0.5 * (white**2).sum((1, 2)) - np.log(np.diagonal(factor, axis1=1, axis2=2)[:, :n]).sum(1)
+    curve = factor[:, n:] @ np.concatenate([white, rng.normal(size=(len(fit), 3, 1))], axis=1)
+    shown = dict(zip(["height", "reach", "noise"], np.exp(z), strict=True))
+    prior = half_normal(z[0], 2) + normal(z[1], 0.5, 0.5) + normal(z[2], -1.5, 0.5)
+    return prior + fit, shown | {f"curve[{at + 1}]": curve[:, at, 0] for at in range(3)}
+
+
+def epidemic(z: Array) -> Result:
+    infection, recovery, dispersion = np.exp(z)
+    total = normal(z[0], 0.5, 0.5) + normal(z[1], -1, 0.5) + normal(z[2], 2, 1)
+
+    def slope(y: Array) -> Array:
+        caught = infection * y[0] * y[1] / 763
+        return np.array([-caught, caught - recovery * y[1]])
+
+    y, step = np.array([[762.0], [1.0]]) + 0 * total, 0.1
+    for count in [3, 8, 26, 76, 225, 298, 258, 233, 189, 128, 68, 29, 14, 4]:
+        for _ in range(10):
+            k1 = slope(y)
+            k2 = slope(y + step / 2 * k1)
+            k3 = slope(y + step / 2 * k2)
+            y = y + step / 6 * (k1 + 2 * k2 + 2 * k3 + slope(y + step * k3))
+        total += stats.nbinom.logpmf(count, dispersion, dispersion / (dispersion + y[1]))
+    return total, {"infection": infection, "recovery": recovery, "R0": infection / recovery}
+
+
+def two_modes(z: Array) -> Result:
+    fit = normal(np.array([5.1, 4.9, 5.0, 5.2, 4.8])[:, None], np.hypot(z[0], 3), 0.2).sum(0)
+    return normal(z[0], 1, 4) + fit, {"x": z[0], "east": z[0] > 0}
+
+
+def simulator() -> Array:
+    """The service times that plain rejection keeps."""
+    service = rng.uniform(0.1, 3, 10 * DRAWS)
+    arrives, leaves, total, longest = np.zeros((4, len(service)))
+    for _ in range(20):
+        arrives += rng.exponential(1, len(service))
+        leaves = np.maximum(arrives, leaves) + rng.exponential(service)
+        total, longest = total + leaves - arrives, np.maximum(longest, leaves - arrives)
+    return np.asarray(service[np.hypot(total / 20 - 2.5, longest - 5) <= 0.5])
+
+
+def moments(values: Array, weights: Array) -> list[float]:
+    mean = np.average(values, weights=weights)
+    return [float(f"{figure:.7g}") for figure in (mean, np.sqrt(np.average((values - mean) ** 2, weights=weights)))]
+
+
+def integrate(model: Model, start: list[float]) -> dict[str, list[float]]:
+    """Fits a Student t to the posterior in a few small rounds, and then weighs many draws from it."""
+    centre, shape = np.array(start, dtype=float), np.eye(len(start)) * 0.3
+    for batches in [1] * 8 + [DRAWS // 5000]:
+        proposal = stats.multivariate_t(centre, shape, df=5, seed=rng)
+        points = [proposal.rvs(5000).reshape(5000, -1) for _ in range(batches)]
+        results = [model(own.T) for own in points]
+        z = np.concatenate(points)
+        log_weights = np.nan_to_num(np.concatenate([own[0] for own in results]) - proposal.logpdf(z), nan=-np.inf)
+        weights = np.exp(log_weights - log_weights.max())
+        centre = np.average(z, axis=0, weights=weights)
+        shape = 0.3 * shape + 0.7 * np.atleast_2d(np.cov(z.T, aweights=weights, ddof=0))
+    worth = weights.sum() ** 2 / (weights**2).sum()
+    assert worth > 10_000, f"{model.__name__}: the draws are worth only {worth:.0f}"
+    kept = weights > 0
+    return {
+        name: moments(np.concatenate([own[1][name] for own in results])[kept], weights[kept]) for name in results[0][1]
+    }
+
+
+STARTS: dict[Model, list[float]] = {
+    ab_test: [-3, -3],
+    house_prices: [300, 2.5, 3.4],
+    logistic_regression: [-1, 0],
+    robust_regression: [1, 2, 0],
+    ordinal: [-1.5, 0.4, 0.4, 1],
+    survival: [0, 2, 1],
+    eight_schools: [4, 1],
+    varying_intercepts: [6, 0, 0.5, 0],
+    correlated_slopes: [50, 3, 2, 0.4, 1, 0.5],
+    change_point: [1, 0],
+    mixture: [-1, 20, 2.5, 1],
+    hidden_markov: [0, 1.6, 2, 2],
+    forecast: [10, 1, -0.7],
+    gaussian_process: [0, 0.5, -1.6],
+    epidemic: [0.5, -0.7, 2],
+}
+
+if __name__ == "__main__":
+    np.seterr(all="ignore")
+    expected = {model.__name__: integrate(model, start) for model, start in STARTS.items()}
+    density, shown = two_modes(np.linspace(-6, 6, 20_001)[None])
+    expected["two_modes"] = {name: moments(values, np.exp(density)) for name, values in shown.items()}
+    service = simulator()
+    expected["simulator"] = {"service": moments(service, np.ones_like(service))}
+    rows = [f'  "{name}": {json.dumps(figures)}' for name, figures in expected.items()]
+    (HERE / "expected.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
