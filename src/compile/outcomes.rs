@@ -69,7 +69,7 @@ impl<'s> Priors<'s> {
             Support::Real(_) => {
                 let start = if low.is_finite() { low } else { high.min(1.0) - 2.0 };
                 let width = if high.is_finite() { high - start } else { 2.0 };
-                [0.0137, 0.3183, 0.5772, 0.9871].map(|share| start + share * width).into()
+                [0.0137, 0.3271, 0.5772, 0.9871].map(|share| start + share * width).into()
             }
             _ => return None,
         };
