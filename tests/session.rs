@@ -2,50 +2,8 @@
 
 mod support;
 
-use std::io::Write;
-use std::process::Stdio;
-
-use support::{Folder, bmodel, figure};
-
-struct Transcript {
-    out: String,
-    /// On one line.
-    errors: String,
-    status: i32,
-}
-
-fn typed_in(folder: &Folder, options: &[&str], input: impl AsRef<[u8]>) -> Transcript {
-    let mut command = bmodel();
-    command.env_remove("NO_COLOR").current_dir(folder.path("")).args(["repl", "--seed", "1"]).args(options);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // A session that cannot start reads nothing.
-    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-    let output = child.wait_with_output().unwrap();
-    let errors = String::from_utf8(output.stderr).unwrap().replace('│', " ");
-    let errors = errors.split_whitespace().collect::<Vec<_>>().join(" ");
-    Transcript { out: String::from_utf8(output.stdout).unwrap(), errors, status: output.status.code().unwrap() }
-}
-
-fn typed(input: &str) -> Transcript {
-    typed_in(&Folder::new(), &[], input)
-}
-
-/// What a session prints, where every line must work.
-fn answers(input: &str) -> String {
-    let Transcript { out, errors, status } = typed(input);
-    assert_eq!(status, 0, "{input}\n{errors}");
-    out
-}
-
-/// The model that some lines leave, whether or not they all work.
-fn model_after(input: &str) -> String {
-    typed(&format!("{input}\n\"mark\"\n:model")).out.split_once("\"mark\"\n").unwrap().1.trim_end().to_owned()
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "`{part}` is not in\n{text}");
-}
+use support::session::{answers, assert_has, model_after, typed, typed_in};
+use support::{Folder, figure};
 
 const SAMPLED: &str = "mu ~ Cauchy(0, 5)\ns ~ HalfNormal(2)\nobserve [1.2, 0.4, 2.2, 1.9, 0.8] ~ Laplace(mu, s)\n";
 
@@ -97,6 +55,40 @@ fn no_row_is_counted_twice() {
 }
 
 #[test]
+fn what_may_count_the_same_data_twice_says_so() {
+    let start = "data y = [1, 2], x = [3, 4]\nz = log(y)\nmu ~ Normal(0, 1)\nobserve y ~ Normal(mu, 1)\nfactor -mu^2\n";
+    for (left, is_noted) in [("z", true), ("y / x", true), ("x", false), ("7", false)] {
+        let out = answers(&format!("{start}observe {left} ~ Normal(mu, 1)"));
+        assert_eq!(out.contains("this adds to: observe y"), is_noted, "{left}");
+    }
+    assert_has(&answers(&format!("{start}factor -2 * mu^2")), "this adds to: factor -mu^2");
+}
+
+#[test]
+fn a_likelihood_without_its_observe_gets_a_warning() {
+    assert_has(&typed("y = [1, 2]\nmu ~ Normal(0, 1)\ny ~ Normal(mu, 1)").errors, "with `observe` in front");
+    assert_eq!(typed("s = 2\nmu ~ Normal(0, s)\ns ~ HalfNormal(1)").errors, "");
+}
+
+#[test]
+fn a_statistic_of_one_unknown_is_that_of_its_posterior() {
+    let out = answers("x ~ Exponential(2)\nmean(x)\nsd(x)\nvar(x)\nquantile(x, [0.5, 0.975])\nmean([1, 2])");
+    let quantiles = "50% quantile of x = 0.346574\n97.5% quantile of x = 1.84444\n";
+    assert_eq!(out, format!("mean of x = 0.5\nsd of x = 0.5\nvariance of x = 0.25\n{quantiles}1.5\n"));
+    let drawn = answers("u ~ Uniform(0, 1)\nmedian(1000 + u^2)");
+    let median: f64 = drawn.lines().next().unwrap().rsplit(' ').next().unwrap().parse().unwrap();
+    assert!((median - 1000.25).abs() < 0.04, "{drawn}");
+    assert_has(&answers("x[1:2] ~ Normal(0, 1)\nsum(x)\nmean(x)"), "mean(x) ~ Normal(0, 0.7071)");
+}
+
+#[test]
+fn a_distribution_is_shown_however_it_is_named() {
+    for input in ["Poisson(2)", "D = Poisson(2)\nD", "fn d(k) = Poisson(k)\nd(2)"] {
+        assert_has(&answers(input), "mean 2.000, sd 1.414");
+    }
+}
+
+#[test]
 fn a_new_definition_takes_the_place_of_the_old() {
     assert_eq!(model_after("a = 1\nb = a + 1\na = 5  # five"), "a = 5  # five\nb = a + 1");
     assert_eq!(model_after("a ~ Normal(0, 1)\nb = a\nm = 3\na ~ Normal(m, 1)"), "m = 3\na ~ Normal(m, 1)\nb = a");
@@ -128,14 +120,6 @@ fn statements_run_over_several_lines() {
     let input = "fn f(x) {\n y = x +\n 1\n\n return y\n}\nif 1 > 2 {\n a = 1\n}\nelse {\n a = 2\n}\nb = if a > 1 then 5\nelse 6\nf([a,\n b])";
     assert_eq!(answers(input), "[3, 6]\n");
     assert_eq!(typed("x = (1 +").status, 1);
-}
-
-#[test]
-fn a_question_uses_the_same_draws_as_the_last() {
-    // With one fit, a sum of means is the mean of the sum to every digit.
-    let out = answers(&format!("{SAMPLED}:set seed 7\nP(mu > 1)\nd = mu - 1\nP(d > 0)"));
-    let figures: Vec<&str> = out.lines().filter_map(|line| Some(line.split_once(" = ")?.1)).collect();
-    assert!(figures.len() == 2 && figures[0] == figures[1], "{out}");
 }
 
 #[test]
@@ -227,7 +211,9 @@ fn a_sampled_answer_carries_the_doubts_about_its_fit() {
 
 #[test]
 fn help_and_mistakes_point_the_way() {
-    assert_has(&answers(":help Gamma"), "Gamma(shape, rate)");
+    for input in [":help Gamma", "?Gamma", "Gamma"] {
+        assert_has(&answers(input), "Gamma(shape, rate)");
+    }
     let topics = answers(":help distributions\n:help functions");
     answers(&topics.split_whitespace().map(|topic| format!(":help {topic}\n")).collect::<String>());
     for (input, advice) in [
@@ -238,6 +224,7 @@ fn help_and_mistakes_point_the_way() {
         (":save", "`:save FILE`"),
         (":load absent.bmodel", "cannot read absent.bmodel"),
         (":run", "no unknowns"),
+        (":plot [\"a\", \"b\"], [1, 2]", "is text"),
         (&format!("{SAMPLED}:set method exact\nmu"), "`:set method auto`"),
     ] {
         let session = typed(input);

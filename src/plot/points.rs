@@ -8,6 +8,8 @@ use super::shape::{bulk, sorted_finite};
 use super::{Ink, Style, text};
 
 const MAX_CHAINS: usize = 16;
+/// A lone Braille dot is hard to see, so this few points get a whole character each.
+const MOST_BULLETS: usize = 150;
 
 pub fn scatter(x_name: &str, x: &[f64], y_name: &str, y: &[f64], style: Style) -> String {
     let pairs = || x.iter().copied().zip(y.iter().copied());
@@ -36,7 +38,10 @@ pub fn scatter(x_name: &str, x: &[f64], y_name: &str, y: &[f64], style: Style) -
     }
     let label = |row| ticks.iter().find(|tick| tick.cell == row).map(|tick| tick.label.as_str());
     let mut lines = vec![style.title(y_name)];
-    lines.extend((0..rows).rev().map(|row| framed(label(row), margin, &dots.row(row), style)));
+    let is_sparse = x.len() <= MOST_BULLETS;
+    let marks =
+        |row| dots.row(row).chars().map(|mark| if is_sparse && mark != ' ' { '•' } else { mark }).collect::<String>();
+    lines.extend((0..rows).rev().map(|row| framed(label(row), margin, &marks(row), style)));
     lines.extend(across.ruler(&corner(margin), cells, 0.0, style));
     lines.push(right_aligned(x_name, Ink::Title, style));
     lines.extend(unseen_note(unseen, style));

@@ -32,10 +32,11 @@ impl Scale {
         self.high - self.low
     }
 
-    /// Moves an end that is almost at zero onto it, so that a bound there gets its tick.
+    /// Moves an end that is almost at zero onto it, so that a bound there gets its tick. A chance reaches 1 too.
     pub fn reaching_zero(self) -> Self {
         let snap = |end: f64, side: f64| if (0.0..0.05 * self.span()).contains(&(side * end)) { 0.0 } else { end };
-        Self { low: snap(self.low, 1.0), high: snap(self.high, -1.0) }
+        let is_chance = self.low >= 0.0 && (0.0..0.05 * self.span()).contains(&(1.0 - self.high));
+        Self { low: snap(self.low, 1.0), high: if is_chance { 1.0 } else { snap(self.high, -1.0) } }
     }
 
     /// Which of `cells` equal parts holds `value`.

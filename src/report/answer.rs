@@ -1,12 +1,13 @@
 //! The short forms in which a session answers: one quantity, one value, or one change of belief.
 
 use super::figures::{cells, chance, distribution, outcome_label, provenance, wrapped};
-use super::number::{chance_to, significant};
+use super::number::{chance_to, last_place, significant};
 use super::table::findings;
 use super::{plots, printable};
 use crate::model::{Axis, Output};
 use crate::plot::Style;
-use crate::posterior::{Marginal, Role, Variable};
+use crate::posterior::{Role, Variable};
+use crate::stats::quantile;
 use crate::workflow::{Fit, Posterior};
 
 const PLOT_ROWS: usize = 4;
@@ -17,8 +18,7 @@ const MOST_VALUES: usize = 20;
 pub fn answer(fit: &Fit, posterior: &Posterior, style: Style) -> String {
     let [variable] = &posterior.variables[..] else { return findings(fit, posterior, false, style) };
     let Some(summary) = variable.summary() else { return findings(fit, posterior, false, style) };
-    let source = variable.marginal.is_none().then(|| style.faint(&wrapped(&provenance(fit), style.width)) + "\n");
-    let source = source.unwrap_or_default();
+    let source = source(variable, fit, style);
     if variable.role == Role::Probability {
         return format!("{} = {}\n{source}", printable(&variable.name), chance(variable));
     }
@@ -47,14 +47,57 @@ pub fn answer(fit: &Fit, posterior: &Posterior, style: Style) -> String {
     format!("{title}\n{figures}{drawing}{source}")
 }
 
+/// The line that says where a variable's draws come from, unless it is exact.
+fn source(variable: &Variable, fit: &Fit, style: Style) -> String {
+    if variable.marginal.is_some() {
+        String::new()
+    } else {
+        style.faint(&wrapped(&provenance(fit), style.width)) + "\n"
+    }
+}
+
+/// A figure of one quantity's distribution.
+pub enum Statistic {
+    Mean,
+    Sd,
+    Variance,
+    Quantiles(Vec<f64>),
+}
+
+/// Nothing for a point estimate, which has no distribution.
+pub fn statistic(statistic: &Statistic, fit: &Fit, posterior: &Posterior, style: Style) -> Option<String> {
+    let variable = posterior.variables.first()?;
+    let (summary, mut draws) = (variable.summary()?, plots::draws(variable, posterior));
+    draws.sort_unstable_by(f64::total_cmp);
+    let at = |p: f64| match &variable.marginal {
+        Some(marginal) => marginal.quantile(p),
+        None if summary.q50.is_nan() => f64::NAN,
+        None => quantile(&draws, p),
+    };
+    let (digits, spread) = (if variable.marginal.is_some() { 6 } else { 3 }, summary.q95 - summary.q05);
+    // A location needs enough digits to show beside its spread.
+    let located = |value: f64| significant(value, digits.max(last_place(value, 0) - last_place(spread, 3)).min(16));
+    let figures = match statistic {
+        Statistic::Mean => vec![("mean".into(), located(summary.mean))],
+        Statistic::Sd => vec![("sd".into(), significant(summary.sd, digits))],
+        Statistic::Variance => vec![("variance".into(), significant(summary.sd * summary.sd, digits))],
+        Statistic::Quantiles(shares) => {
+            shares.iter().map(|&p| (format!("{}% quantile", significant(100.0 * p, 10)), located(at(p)))).collect()
+        }
+    };
+    let line = |(what, figure): &(String, String)| {
+        format!("{what} of {} = {}\n", printable(&variable.name), if figure == "-" { "undefined" } else { figure })
+    };
+    Some(figures.iter().map(line).collect::<String>() + &source(variable, fit, style))
+}
+
 /// `mu: Normal(30, 10) → Normal(37.06, 2.425)`, unless nothing shows a change.
 pub fn movement(before: Option<&Variable>, after: &Variable) -> Option<String> {
     let name = printable(&after.name);
-    let is_listed = matches!(after.marginal, Some(Marginal::Finite(_))) || after.outcomes.len() == 2;
-    // Of two values, the second is the event; of more, the likeliest is the news.
+    // Of two values, the second is the event; of more labels, the likeliest is the news.
     let focus = match &after.outcomes[..] {
-        [zero, one] if (zero.value, one.value) == (0.0, 1.0) && one.label.is_none() => Some(one),
-        outcomes => outcomes.iter().rev().max_by(|a, b| a.log_p.total_cmp(&b.log_p)).filter(|_| is_listed),
+        [_, second] => Some(second),
+        outcomes => outcomes.iter().rev().filter(|own| own.label.is_some()).max_by(|a, b| a.log_p.total_cmp(&b.log_p)),
     };
     let describe = |variable: &Variable| match focus {
         Some(focus) => {

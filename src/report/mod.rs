@@ -9,7 +9,7 @@ pub mod number;
 mod plots;
 mod table;
 
-pub use answer::{answer, constant, movement, truths};
+pub use answer::{Statistic, answer, constant, movement, statistic, truths};
 pub use draws::write_csv;
 pub use explanation::{dot, explanation};
 pub use figures::{distribution, wrapped};

@@ -150,7 +150,7 @@ pub fn plots(posterior: &Posterior, prior: Option<&Posterior>, style: Style) -> 
     })
 }
 
-fn draws(variable: &Variable, posterior: &Posterior) -> Vec<f64> {
+pub fn draws(variable: &Variable, posterior: &Posterior) -> Vec<f64> {
     variable.column.map_or(Vec::new(), |column| posterior.draws.column(column))
 }
 

@@ -23,7 +23,9 @@ pub enum Claim {
     },
     /// A query without a name, by its text.
     Asks(String),
-    /// Conditions and factors, which always add up.
+    /// A factor. They add up, and one that is repeated counts twice.
+    Weighs,
+    /// A condition, which replaces nothing.
     Adds,
 }
 
@@ -156,10 +158,11 @@ impl Footprint {
                 self.read([value], &outer);
                 Some(Claim::Asks(squeezed(value.span)))
             }
-            StatementKind::Condition(value)
-            | StatementKind::Factor { value, .. }
-            | StatementKind::Return(value)
-            | StatementKind::Expr(value) => {
+            StatementKind::Factor { value, .. } => {
+                self.read([value], &outer);
+                Some(Claim::Weighs)
+            }
+            StatementKind::Condition(value) | StatementKind::Return(value) | StatementKind::Expr(value) => {
                 self.read([value], &outer);
                 Some(Claim::Adds)
             }

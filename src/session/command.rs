@@ -21,20 +21,15 @@ pub static COMMANDS: &[Command] = &[
     Command {
         name: "help",
         arguments: "[NAME]",
-        about: "Explain a distribution, a function, a keyword or a command",
+        about: "Explain a distribution, function or keyword",
         run: |_, name, turn| Ok(help::about(name, turn.style.width).map(|text| turn.say(&text))?),
     },
     Command { name: "model", arguments: "", about: "Show the model so far", run: Session::show },
-    Command {
-        name: "run",
-        arguments: "[NAMES]",
-        about: "Show every unknown and query, or these in full",
-        run: Session::run,
-    },
+    Command { name: "run", arguments: "[NAMES]", about: "Show the table, or these names in full", run: Session::run },
     Command {
         name: "plot",
         arguments: "[X | X Y | trace X]",
-        about: "Draw prior and posterior, a scatter, or the chains",
+        about: "Draw prior and posterior, a scatter, or chains",
         run: Session::plot,
     },
     Command {
@@ -55,19 +50,19 @@ pub static COMMANDS: &[Command] = &[
     Command {
         name: "load",
         arguments: "FILE",
-        about: "Switch to a model file, or add a data file's columns",
+        about: "Open a model, or add a data file's columns",
         run: |session, file, turn| session.load(&path(file), turn),
     },
     Command {
         name: "save",
         arguments: "FILE",
-        about: "Write the model to a file; `:save!` overwrites unasked",
+        about: "Write the model; `:save!` overwrites unasked",
         run: |session, file, turn| session.save(&path(file), false, turn),
     },
     Command {
         name: "drop",
         arguments: "NAME | STATEMENT",
-        about: "Remove a name, or the last statement that starts so",
+        about: "Remove a name, or a statement by how it starts",
         run: Session::drop,
     },
     Command { name: "undo", arguments: "", about: "Take back the last change to the model", run: Session::undo },

@@ -114,15 +114,44 @@ fn observe_the_same(model: &Model, new: &Located, old: &Located) -> bool {
     new.part.claim.shares_data(&old.part.claim) && overlap()
 }
 
-/// The other observations of `entry`'s data, where it cannot be told whether they count the same rows.
+/// The variables that `names` are defined from, with `names` themselves.
+fn sources<'s>(script: &'s Script, names: &'s BTreeSet<String>) -> BTreeSet<&'s String> {
+    let variable = |symbol: &'s Symbol| if let Symbol::Variable(name) = symbol { Some(name) } else { None };
+    let mut found: BTreeSet<&String> = names.iter().collect();
+    for entry in script.0.iter().rev() {
+        if defined(entry).filter_map(variable).any(|name| found.contains(name)) {
+            found.extend(entry.footprint.reads.iter().filter_map(variable));
+        }
+    }
+    found
+}
+
+/// The statements that `entry` adds to, though it may have been meant to replace them.
 pub fn namesakes<'v>(version: &'v Version, entry: &Arc<Entry>) -> Vec<&'v str> {
-    let (new, old): (Vec<_>, Vec<_>) =
-        version.script.parts().into_iter().partition(|own| Arc::ptr_eq(own.entry, entry));
-    let is_unsure = |new: &Located, old: &Located| {
-        new.part.claim.shares_data(&old.part.claim)
-            && [new, old].iter().any(|own| rows(&version.program.model, own).is_none())
+    let Version { script, program, .. } = version;
+    let (new, old): (Vec<_>, Vec<_>) = script.parts().into_iter().partition(|own| Arc::ptr_eq(own.entry, entry));
+    let is_unsure = |new: &Located, old: &Located| match (&new.part.claim, &old.part.claim) {
+        (Claim::Observes { subjects, .. }, Claim::Observes { subjects: others, .. }) => {
+            let are_apart = subjects == others && [new, old].iter().all(|own| rows(&program.model, own).is_some());
+            !are_apart && !sources(script, subjects).is_disjoint(&sources(script, others))
+        }
+        (own, other) => *own == Claim::Weighs && own == other,
     };
     old.iter().filter(|old| new.iter().any(|new| is_unsure(new, old))).map(|old| old.entry.quote(old.part)).collect()
+}
+
+/// `y ~ ...` after a `y = ...` that nothing uses is likelier a likelihood without its `observe` than a change of mind.
+pub fn lost_data(script: &Script, entry: &Entry) -> Option<Diagnostic> {
+    let Claim::Defines(symbol @ Symbol::Variable(name), Form::Unknown) = &entry.footprint.parts.first()?.claim else {
+        return None;
+    };
+    let value = Claim::Defines(symbol.clone(), Form::Value);
+    let is_literal = |own: &Located| own.part.claim == value && own.entry.footprint.reads.is_empty();
+    let is_used = script.0.iter().any(|own| own.footprint.reads.contains(symbol));
+    (!is_used && script.parts().iter().any(is_literal)).then(|| {
+        Diagnostic::warning(format!("`{name}` was a known value, and is now an unknown"))
+            .help("if it was your data, `:undo` this and write it again with `observe` in front")
+    })
 }
 
 /// The script without the definition of a name, or without the last statement that starts with some text.

@@ -6,8 +6,8 @@ use crate::diagnostic::{Diagnostic, Result, nearest};
 use crate::dist::{FAMILIES, Family};
 
 const TOUR: &[(&str, &str)] = &[
-    ("p ~ Beta(2, 2)", "An unknown and its prior; type it again to change it"),
-    ("observe 7 ~ Binomial(10, p)", "What was seen, and how it depends on the unknowns"),
+    ("p ~ Beta(2, 2)", "An unknown and its prior; retype it to change it"),
+    ("observe 7 ~ Binomial(10, p)", "What was seen, and how it came about"),
     ("p", "A question: any expression, or P(p > 0.5)"),
 ];
 
@@ -91,7 +91,7 @@ pub fn about(topic: &str, width: usize) -> Result<String> {
             "{}\n{}\n{}",
             columns(&TOUR.iter().map(|row| (row.0.into(), row.1)).collect::<Vec<_>>(), width),
             columns(&COMMANDS.iter().map(|own| (usage(own), own.about)).collect::<Vec<_>>(), width),
-            fill("`:help distributions` and `:help functions` list them. Tab completes; Ctrl-C stops a fit.")
+            fill("See also `:help distributions` and `:help functions`.\nTab completes, and Ctrl-C stops a fit.")
         ),
         "distributions" => fill(&distributions().collect::<Vec<_>>().join(" ")),
         "functions" => fill(&functions().collect::<Vec<_>>().join(" ")),

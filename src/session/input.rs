@@ -10,7 +10,7 @@ fn count(text: &str, word: &str) -> usize {
 pub fn is_incomplete(text: &str) -> bool {
     // An `if ... then` must have its `else`, which may start the next line. A blank line gives up on it.
     let awaits_else = count(text, "then") > count(text, "else") && !text.trim_end_matches(' ').ends_with('\n');
-    !text.trim_start().starts_with(':') && (syntax::is_incomplete(text) || awaits_else)
+    !text.trim_start().starts_with([':', '?']) && (syntax::is_incomplete(text) || awaits_else)
 }
 
 /// Whether a complete input would still take a line that starts with `else` or `{`.

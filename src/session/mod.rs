@@ -2,6 +2,7 @@
 //!
 //! Invariant: the script always compiles as a file, and an input that fails leaves it as it was.
 
+mod answer;
 mod assist;
 mod claim;
 mod command;
@@ -11,10 +12,13 @@ mod fits;
 mod help;
 mod input;
 mod movement;
+mod plot;
 mod question;
 mod reply;
 mod script;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -61,6 +65,7 @@ impl Session {
         let input = input.trim_start_matches('\u{feff}').trim();
         self.transact(input, style, monitor, |session, turn| match input.strip_prefix(':') {
             Some(command) => session.command(command, turn),
+            None if let Some(topic) = input.strip_prefix('?') => session.command(&format!("help {topic}"), turn),
             None => session.statements(input, turn),
         })
     }
@@ -116,6 +121,7 @@ impl Session {
         let entry = Entry::new(files::with_given_data(text, &self.given, false)?)?;
         let (next, replaced) = edit::add(&self.current.script, &entry)?;
         replaced.iter().for_each(|old| turn.note(&format!("replaced: {}", script::abridged(old))));
+        turn.warn(edit::lost_data(&self.current.script, &entry).into_iter().collect(), &next.source);
         for old in edit::namesakes(&next, &entry) {
             turn.note(&format!("this adds to: {}", script::abridged(old)));
         }

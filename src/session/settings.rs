@@ -3,7 +3,10 @@
 use clap::ValueEnum;
 
 use crate::diagnostic::{Diagnostic, Result, nearest};
+use crate::infer::Family;
 use crate::workflow::{Method, Options};
+
+const FAMILIES: [(&str, Family); 2] = [("full-rank", Family::FullRank), ("mean-field", Family::MeanField)];
 
 pub struct Setting {
     pub name: &'static str,
@@ -83,6 +86,15 @@ pub static SETTINGS: &[Setting] = &[
         set: |options, text| or_auto(text, |text| text.parse().ok()).map(|count| options.simulations = count),
     },
     Setting {
+        name: "family",
+        takes: "`full-rank`, `mean-field` or `auto`",
+        get: |options| auto_or(FAMILIES.iter().find(|own| Some(own.1) == options.family).map(|own| own.0)),
+        set: |options, text| {
+            or_auto(text, |text| FAMILIES.iter().find(|own| own.0 == text).map(|own| own.1))
+                .map(|family| options.family = family)
+        },
+    },
+    Setting {
         name: "prior",
         takes: "`on` or `off`",
         get: |options| on_or_off(options.prior),
@@ -106,6 +118,7 @@ pub static SETTINGS: &[Setting] = &[
 pub fn choices(name: &str) -> Vec<String> {
     match name {
         "method" => Method::value_variants().iter().map(|method| method.name()).collect(),
+        "family" => FAMILIES.iter().map(|own| own.0.into()).collect(),
         "prior" | "evidence" => vec!["on".into(), "off".into()],
         _ => Vec::new(),
     }

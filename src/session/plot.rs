@@ -1,0 +1,72 @@
+//! `:plot`: works out from its arguments which picture is meant.
+
+use super::Session;
+use super::input::arguments;
+use super::reply::{Attempt, Turn};
+use crate::diagnostic::Diagnostic;
+use crate::model::Output;
+use crate::plot;
+use crate::report::{self, printable};
+use crate::workflow::Method;
+
+/// Labels are held as numbers, which would make an axis that means nothing.
+fn only_numbers(outputs: &[Output]) -> Result<(), Diagnostic> {
+    let Some(name) = outputs.iter().find(|output| output.is_text).map(|output| &output.names.base) else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(format!("`{name}` is text, and this plot needs numbers"))
+        .help(format!("`:plot {name}` draws its labels as bars")))
+}
+
+impl Session {
+    pub(super) fn plot(&mut self, typed: &str, turn: &mut Turn) -> Attempt<()> {
+        let mut texts = arguments(typed);
+        let is_trace = texts.first() == Some(&"trace") && (texts.len() > 1 || self.question(&texts).is_err());
+        texts.drain(..usize::from(is_trace));
+        let mut question = if texts.is_empty() { self.everything()? } else { self.question(&texts)? };
+        if is_trace && texts.is_empty() {
+            question.outputs.retain(|output| !output.is_text);
+        }
+        let outputs = &question.outputs;
+        if outputs.iter().all(|output| output.node.is_empty()) {
+            return Err(Diagnostic::error("there are no values to plot").into());
+        }
+        let is_pair = !is_trace && texts.len() == 2 && outputs.len() == 2;
+        let is_scatter = is_pair && outputs.iter().all(|output| output.node.len() == 1);
+        let known: Option<Vec<&[f64]>> = outputs.iter().map(|output| output.node.values()).collect();
+        if let Some(known) = known.filter(|_| !is_trace && !texts.is_empty()) {
+            let picture = match known[..] {
+                [x, y] if x.len() == y.len() => {
+                    only_numbers(outputs)?;
+                    let [across, up] = [0, 1].map(|at| printable(&outputs[at].names.base));
+                    plot::scatter(&across, x, &up, y, turn.style)
+                }
+                _ => {
+                    let draw = |output| report::data_plot(output, &question.program.model.texts, turn.style);
+                    outputs.iter().map(draw).collect::<Vec<_>>().join("\n")
+                }
+            };
+            turn.say(&picture);
+            return Ok(());
+        }
+        if matches!(self.options.method, Method::Map | Method::Mle) {
+            let error = Diagnostic::error("a point estimate has no distribution to plot");
+            return Err(error.help("go back to the posterior with `:set method auto`").into());
+        }
+        if is_trace || is_scatter {
+            only_numbers(outputs)?;
+        }
+        let (kept, posterior) = self.infer(&question, is_trace || is_scatter, turn)?;
+        let picture = match &posterior.variables[..] {
+            _ if is_trace => report::traces(&posterior, turn.style),
+            [x, y] if is_scatter => report::scatter(x, y, &posterior, turn.style),
+            _ => {
+                let prior = question.program.prior_of(outputs, &self.options, turn.monitor);
+                report::plots(&posterior, prior.as_ref(), turn.style)
+            }
+        };
+        turn.say(&picture);
+        self.warn_about(&question, &kept, posterior, turn);
+        Ok(())
+    }
+}
