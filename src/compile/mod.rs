@@ -17,6 +17,8 @@ mod inputs;
 mod lints;
 mod list;
 mod loops;
+#[cfg(test)]
+mod manual;
 mod merge;
 mod observe;
 mod outcomes;

@@ -32,7 +32,7 @@ impl Dist {
             _ => first_row.clone(),
         });
         let (x, ids) = (Node::unknown(&[0], Interval::ALL), (0..inputs).collect::<Vec<_>>());
-        let tape = |tail: Tail| Some(Tape::forward_only(&ids, &[template.log_tail(tail, &x)?]));
+        let tape = |tail: Tail| Some(Tape::forward_only(&ids, &[template.small_log_tail(tail, &x)?]));
         let inverse = Inverse { tails: [tape(Tail::Lower)?, tape(Tail::Upper)?], inputs: ids.len(), key: unique_key() };
         Some(Node::interleave(&parts, self.rows).batch(Arc::new(inverse)))
     }

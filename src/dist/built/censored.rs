@@ -78,7 +78,7 @@ impl Law for Censored {
 
     fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
         let [below, above] = if tail == Tail::Lower { [f64::NEG_INFINITY, 0.0] } else { [0.0, f64::NEG_INFINITY] };
-        let inside = dist.inner[0].log_tail(tail, x).filter(|_| !self.by_flags)?;
+        let inside = dist.inner[0].small_log_tail(tail, x).filter(|_| !self.by_flags)?;
         Some(x.less(dist.param(0)).select(below, x.at_least(dist.param(1)).select(above, inside)))
     }
 

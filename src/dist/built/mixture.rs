@@ -83,7 +83,7 @@ impl Law for Mixture {
     }
 
     fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
-        Some(mix(dist, &dist.inner.iter().map(|inner| inner.log_tail(tail, x)).collect::<Option<Vec<_>>>()?))
+        Some(mix(dist, &dist.inner.iter().map(|inner| inner.small_log_tail(tail, x)).collect::<Option<Vec<_>>>()?))
     }
 
     fn draw(&self, dist: &Dist) -> Option<Node> {

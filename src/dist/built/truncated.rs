@@ -7,6 +7,10 @@ struct Truncated;
 
 /// `inner` must have a cdf.
 pub fn truncated(inner: Dist, [lower, upper]: [Node; 2]) -> Dist {
+    // Each level would ask for the cdf of the one below several times.
+    if inner.name() == Truncated.name() {
+        return truncated(inner.inner[0].clone(), [lower.max(inner.param(0)), upper.min(inner.param(1))]);
+    }
     Dist::new(Truncated, vec![Param::new(lower, 1), Param::new(upper, 1)], vec![inner])
 }
 
@@ -15,7 +19,7 @@ pub(super) fn just_below(dist: &Dist, bound: &Node) -> Node {
     match dist.support() {
         Support::Integer(_) => bound.ceil() - 1.0,
         Support::Values(_) | Support::Mixed(_) => {
-            bound - (bound.abs() * f64::EPSILON).clone().max(f64::MIN_POSITIVE).min(f64::MAX)
+            bound - (bound.abs() * f64::EPSILON).max(f64::MIN_POSITIVE).min(f64::MAX)
         }
         _ => bound.clone(),
     }
@@ -27,15 +31,15 @@ fn log_between(dist: &Dist, from: &Node, to: &Node) -> Option<Node> {
     let is_shared = from.len() == 1 && to.len() == 1 && dist.all_params().iter().all(Param::is_shared);
     let dist = &if is_shared { dist.select(&[0]) } else { dist.clone() };
     if from.uniform() == Some(f64::NEG_INFINITY) {
-        return dist.log_tail(Tail::Lower, to);
+        return dist.small_log_tail(Tail::Lower, to);
     }
-    let above_from = dist.log_tail(Tail::Upper, from)?;
+    let above_from = dist.small_log_tail(Tail::Upper, from)?;
     if to.uniform() == Some(f64::INFINITY) {
         return Some(above_from);
     }
     let difference = |larger: &Node, smaller: Node| larger + (smaller - larger).min(0.0).log1m_exp();
-    let by_upper = difference(&above_from, dist.log_tail(Tail::Upper, to)?);
-    let by_lower = difference(&dist.log_tail(Tail::Lower, to)?, dist.log_tail(Tail::Lower, from)?);
+    let by_upper = difference(&above_from, dist.small_log_tail(Tail::Upper, to)?);
+    let by_lower = difference(&dist.small_log_tail(Tail::Lower, to)?, dist.small_log_tail(Tail::Lower, from)?);
     Some(above_from.less(-LN_2).select(by_upper, by_lower))
 }
 
