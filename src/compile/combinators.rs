@@ -89,6 +89,7 @@ impl Compiler<'_> {
         let frame =
             Frame::deepest(arrays.iter().map(|(array, _)| &array.frame).chain(dists.iter().map(|own| &own.frame)));
         check_size(frame.len() as f64 * size(&axes) as f64, span)?;
+        dists.iter().try_for_each(|own| own.check_size(&frame, &axes, span).map(drop))?;
         let nodes = arrays.iter().map(|(array, _)| spread(array, 0, &axes, &frame)).collect();
         Ok(Aligned { nodes, dists: dists.iter().map(|own| own.lifted(&frame, &axes)).collect(), axes, frame })
     }
@@ -283,7 +284,9 @@ fn ordered(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     if side.is_empty() {
         return fail(error("`Ordered` needs at least one element", call.span));
     }
-    let (n, components) = (side.len(), inner.lifted(&inner.frame, &[axes.clone(), vec![side.clone()]].concat()));
+    let all_axes = [axes.clone(), vec![side.clone()]].concat();
+    inner.check_size(&inner.frame, &all_axes, call.span)?;
+    let (n, components) = (side.len(), inner.lifted(&inner.frame, &all_axes));
     let firsts = components.select(&indices((0..components.rows).map(|row| row - row % n)));
     let same = |a: &crate::dist::Param, b: &crate::dist::Param| a.spread(components.rows) == b.spread(components.rows);
     let is_sample = components.all_params().iter().zip(&firsts.all_params()).all(|(a, b)| same(a, b));

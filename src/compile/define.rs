@@ -6,7 +6,7 @@ use super::index::{Selection, Selector};
 use super::pieces::{Piece, Pieces, extend_keys};
 use super::scope::Meaning;
 use super::statement::{binders_in, probability};
-use super::value::{Array, Distribution, Hint, Outcome, Stop, check_size, describe, size};
+use super::value::{Array, Distribution, Hint, Outcome, Stop, describe, size};
 use super::{Compiler, error, fail};
 use crate::data::Kind;
 use crate::diagnostic::{Diagnostic, Span};
@@ -74,7 +74,7 @@ impl Compiler<'_> {
             let node = if array.axes.is_empty() {
                 array.lifted(frame).stretch(size(&place.selection.axes))
             } else {
-                array.lifted(frame)
+                array.try_lifted(frame, span)?
             };
             let array = compiler.add_piece(target, &place, &Array { node, axes: cell, ..array }, span)?;
             let kind = if probability(value).is_some() { OutputKind::Probability } else { OutputKind::Query };
@@ -128,7 +128,7 @@ impl Compiler<'_> {
 
     /// A new site with a draw for each element of `axes` in each pass. The axes returned are those of one draw.
     fn unknowns(&mut self, name: &str, distribution: &Distribution, axes: &[Axis], span: Span) -> Outcome<Array> {
-        let count = check_size(self.frame.len() as f64 * size(axes) as f64 * size(&distribution.event) as f64, span)?;
+        let count = distribution.check_size(&self.frame, axes, span)?;
         if self.model.ids.count() + count > MAX_ELEMENTS {
             return fail(error(format!("the model has too many unknowns: the limit is {MAX_ELEMENTS}"), span));
         }

@@ -253,11 +253,12 @@ impl Compiler<'_> {
             let Value::Array(array) = self.within(frame.clone(), |compiler| compiler.value(branch))? else {
                 return Err(Stop::Unroll);
             };
-            sides.push(Array { node: array.lifted(&frame), frame, ..array });
+            sides.push(Array { node: array.try_lifted(&frame, branch.span)?, frame, ..array });
         }
         if sides[0].axes != sides[1].axes {
             return Err(Stop::Unroll);
         }
+        check_size(self.frame.len() as f64 * sides[0].cell() as f64, branches[0].span.to(branches[1].span))?;
         let kind = self.common_kind(&[(&sides[0], branches[0].span), (&sides[1], branches[1].span)])?;
         let (mut origins, cell) = (vec![(0, 0); self.frame.len()], sides[0].cell());
         for (side, passes) in passes.iter().enumerate() {

@@ -75,8 +75,12 @@ impl Compiler<'_> {
         let axes = self.common_axes(&shapes.iter().map(|(axes, span)| (&axes[..], *span)).collect::<Vec<_>>())?;
         let frame = Frame::deepest(arrays.iter().map(|(array, _)| &array.frame));
         let rows = check_size(frame.len() as f64 * size(&axes) as f64, span)?;
+        check_size(rows as f64 * n as f64, span)?;
         let mut nodes = Vec::new();
         for ((array, span), argument) in arrays.iter().zip(signature.arguments) {
+            if array.frame.len() > 1 {
+                check_size(rows as f64 * (n as f64).powi(argument.rank as i32), *span)?;
+            }
             let checked =
                 self.in_domain(array, argument.domain, &format!("`{}` of {}", argument.name, family.name), *span)?;
             // With no rows there is nothing to build from, so any allowed value serves.

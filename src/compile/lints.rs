@@ -13,6 +13,8 @@ use crate::syntax::ast::Statement;
 pub enum Concern {
     /// A step function.
     Jump,
+    /// The path of a differential equation, whose rate has a step function that moves with this.
+    RateJump(Node),
     /// An argument that must not be negative.
     Scale,
     Probability,
@@ -46,6 +48,19 @@ impl Compiler<'_> {
         }
     }
 
+    /// Turns the notes of steps in a rate function, from `first` on, into notes on its `path`. `given` are the
+    /// stand-ins for the time and then the states.
+    pub(super) fn note_rate_jumps(&mut self, first: usize, given: &[u32], path: &Node) {
+        for note in self.notes[first..].iter_mut().filter(|note| matches!(note.concern, Concern::Jump)) {
+            let read: Vec<u32> = Reads::of([&note.node]);
+            if read.iter().any(|id| given.contains(id)) && !path.is_empty() {
+                let step = std::mem::replace(&mut note.node, path.clone());
+                let reads_state = read.iter().any(|id| given[1..].contains(id));
+                note.concern = Concern::RateJump(if reads_state { path.clone() } else { step });
+            }
+        }
+    }
+
     /// Adds the warnings to the model, and returns the errors.
     pub(super) fn lint(&mut self, statements: &[Statement]) -> Vec<Diagnostic> {
         let read = usage::names_read(statements);
@@ -64,7 +79,7 @@ impl Compiler<'_> {
         let in_density: FxHashSet<u128> = order(&inputs).into_iter().map(Node::id).collect();
         for note in notes {
             let found = match note.concern {
-                Concern::Jump
+                Concern::Jump | Concern::RateJump(_)
                     if !in_density.contains(&note.node.origin(0).0.id()) && !priors.is_template(&note.node) =>
                 {
                     None
@@ -118,6 +133,13 @@ impl Compiler<'_> {
                 Diagnostic::warning(format!("the density can jump as `{}` moves, and gradients cannot see a jump", continuous()?))
                     .at(span, "this changes in steps")
                     .help("make the unknown discrete, as with `DiscreteUniform`, or soften the step with `logistic`")
+            }
+            Concern::RateJump(cause) => {
+                let name = self.model.name_of(priors.continuous_in(cause)?);
+                Diagnostic::warning(format!("the time at which this rate jumps moves with `{name}`, and gradients cannot see that"))
+                    .at(span, "this changes in steps")
+                    .help("sampling will be slow, and `map`, `laplace` and `vi` wrong; soften the step with `logistic`, \
+                           or solve each side with an `ode` of its own, the second from `t0=`")
             }
             Concern::Scale => {
                 wider_prior(priors.site_of(node).filter(|_| range.low < 0.0)?, "positive", "negative values", "a scale or a rate")

@@ -91,6 +91,7 @@ impl Compiler<'_> {
                 Ok(Array { node: array.lifted(&frame), axes, frame: self.frame.clone(), hint, kind: array.kind }.into())
             }
             Ok(Value::Dist(all)) => {
+                all.check_size(&frame, &all.axes, body.span)?;
                 let (dist, cell) = (all.lifted(&frame, &all.axes), size(&all.axes));
                 let rows =
                     |k: usize| indices((0..self.frame.len() * cell).map(|i| (i / cell * count + k) * cell + i % cell));

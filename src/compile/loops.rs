@@ -16,6 +16,7 @@ pub struct Mark {
     pub pieces: Vec<usize>,
     names: usize,
     imputed: usize,
+    later_errors: usize,
 }
 
 type Body<'b, 'a> = &'b dyn Fn(&mut Compiler<'a>) -> Outcome<()>;
@@ -125,6 +126,7 @@ impl<'a> Compiler<'a> {
             pieces: self.arrays.iter().map(|array| array.pieces.len()).collect(),
             names: self.scopes[self.owner()].names.len(),
             imputed: self.imputed.len(),
+            later_errors: self.later_errors.len(),
         }
     }
 
@@ -132,6 +134,7 @@ impl<'a> Compiler<'a> {
         self.model.sites.truncate(mark.sites);
         self.model.outputs.truncate(mark.outputs);
         self.notes.truncate(mark.notes);
+        self.later_errors.truncate(mark.later_errors);
         let owner = self.owner();
         self.scopes[owner].names.retain(|_, binding| binding.rank < mark.names);
         self.arrays.truncate(mark.pieces.len());

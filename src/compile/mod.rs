@@ -23,6 +23,7 @@ mod merge;
 mod observe;
 mod outcomes;
 mod pieces;
+mod recovery;
 mod recurrence;
 mod scope;
 mod spelling;
@@ -61,6 +62,8 @@ struct Compiler<'a> {
 
     imputed: Vec<observe::Imputed>,
     notes: Vec<lints::Note>,
+    /// The errors of the current top-level statement, after its first.
+    later_errors: Vec<Diagnostic>,
     frame: Frame,
     /// How many loops enclose the statement, within its function.
     loop_depth: usize,
@@ -86,6 +89,7 @@ pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Re
         data: inputs::Loaded::new(inputs, statements).map_err(|error| vec![error])?,
         imputed: Vec::new(),
         notes: Vec::new(),
+        later_errors: Vec::new(),
         frame: Frame::root(),
         loop_depth: 0,
         vectorised_since: None,
@@ -96,10 +100,10 @@ pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Re
     let mut errors = Vec::new();
     for statement in statements {
         if let Err(stop) = compiler.statement(statement) {
-            compiler.recover(statement);
-            errors.extend(stop.into_error(statement.span));
+            errors.extend(compiler.recover(statement, stop));
         }
-        if errors.len() == MAX_ERRORS || compiler.steps > MAX_STEPS {
+        if errors.len() >= MAX_ERRORS || compiler.steps > MAX_STEPS {
+            errors.truncate(MAX_ERRORS);
             break;
         }
     }

@@ -40,6 +40,7 @@ impl Compiler<'_> {
         let name = if let ExprKind::Name(name) = &root.kind { Some(name.as_str()) } else { None };
         let last_read = name.and_then(|name| self.find(name)).map_or(0, |binding| binding.last_read);
         let mut value = self.array(expr)?;
+        super::value::check_size(self.frame.len() as f64 * value.cell() as f64, span)?;
         let mut names = self.observed_names(expr, name, &value)?;
         let has_gaps = value.node.values().is_some_and(|values| values.iter().any(|&value| is_missing(value)))
             || !value.node.is_constant();
@@ -57,6 +58,7 @@ impl Compiler<'_> {
             other => other.into_dist(law.span)?,
         };
         let axes = self.rows_observed((&value, expr.span), (&distribution, law))?;
+        distribution.check_size(&self.frame, &axes, span)?;
         let (dist, mut node) = (distribution.lifted(&self.frame, &axes), value.lifted(&self.frame));
         if node.len() != dist.rows * dist.width() {
             let (width, copies) = (dist.width(), size(&axes));

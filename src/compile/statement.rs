@@ -2,7 +2,7 @@
 
 use super::scope::Meaning;
 use super::value::{Outcome, Stop, Value};
-use super::{Compiler, Frame, error, fail, usage};
+use super::{Compiler, error, fail, usage};
 use crate::data::Kind;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::graph::{Node, deep};
@@ -24,9 +24,14 @@ pub fn probability(expr: &Expr) -> Option<&Expr> {
 impl<'a> Compiler<'a> {
     /// Returns the value of a `return`, if one was reached.
     pub(super) fn block(&mut self, statements: &'a [Statement]) -> Outcome<Option<Value>> {
-        for statement in statements {
-            if let Some(value) = deep(|| self.statement(statement))? {
-                return Ok(Some(value));
+        for (at, statement) in statements.iter().enumerate() {
+            match deep(|| self.statement(statement)) {
+                Ok(None) => {}
+                Err(stop @ (Stop::Error(_) | Stop::Reported)) if self.calls.is_empty() => {
+                    self.check_rest(statement, &statements[at + 1..]);
+                    return Err(stop);
+                }
+                other => return other,
             }
         }
         Ok(None)
@@ -41,12 +46,12 @@ impl<'a> Compiler<'a> {
             StatementKind::Draw { target, distribution } => self.draw(target, distribution, span)?,
             StatementKind::Observe { value, distribution } => self.observe(value, distribution, span)?,
             StatementKind::Condition(condition) => {
-                let holds = self.condition(condition)?.lifted(&self.frame);
+                let holds = self.condition(condition)?.try_lifted(&self.frame, span)?;
                 self.note(super::lints::Concern::Condition, &holds, condition.span);
                 self.add_terms(Role::Observed, holds.select(0.0, f64::NEG_INFINITY), condition.span, span);
             }
             StatementKind::Factor { value, observed } => {
-                let terms = self.numbers(value)?.lifted(&self.frame);
+                let terms = self.numbers(value)?.try_lifted(&self.frame, span)?;
                 self.add_terms(if *observed { Role::Observed } else { Role::Factor }, terms, value.span, span);
             }
             StatementKind::Query(value) => self.query(None, value)?,
@@ -144,21 +149,6 @@ impl<'a> Compiler<'a> {
             );
         }
         Ok(())
-    }
-
-    /// Makes ready for the next statement after an error, so that only independent errors follow.
-    pub(super) fn recover(&mut self, statement: &Statement) {
-        self.scopes.truncate(1);
-        self.scopes[0].open = None;
-        self.frame = Frame::root();
-        let statements = std::slice::from_ref(statement);
-        for name in usage::definitions(statements).into_keys() {
-            let is_sound =
-                self.scopes[0].names.get(name).is_some_and(|binding| matches!(binding.meaning, Meaning::Value(_)));
-            if !is_sound {
-                self.scopes[0].bind(name, Meaning::Broken, statement.span);
-            }
-        }
     }
 
     /// Adds the arrays that were defined in pieces to the outputs, and runs the checks that need the whole model.

@@ -132,6 +132,11 @@ impl Array {
         frame.lift(&self.node, self.cell(), &self.frame)
     }
 
+    /// As `lifted`, where nothing has yet checked the size of the result.
+    pub fn try_lifted(&self, frame: &Frame, span: Span) -> Outcome<Node> {
+        check_size(frame.len() as f64 * self.cell() as f64, span).map(|_| self.lifted(frame))
+    }
+
     /// As `lifted`, but one cell stays one cell, for all passes to share.
     pub fn shared_or_lifted(&self, frame: &Frame) -> Node {
         if self.frame.len() == 1 { self.node.clone() } else { self.lifted(frame) }
@@ -173,6 +178,14 @@ impl Array {
 }
 
 impl Distribution {
+    /// Refuses a draw for each element of `axes` in each pass of `frame`, if those would be too many numbers.
+    pub fn check_size(&self, frame: &Frame, axes: &[Axis], span: Span) -> Outcome<usize> {
+        let own = self.dist.all_params().into_iter().filter(|param| !param.is_shared()).map(|param| param.width);
+        let rows = frame.len() as f64 * size(axes) as f64;
+        check_size(rows * own.max().unwrap_or(0) as f64, span)?;
+        check_size(rows * size(&self.event) as f64, span)
+    }
+
     /// With a row for each element of `axes`, which are its own unless it has none, in each pass of `frame`.
     pub fn lifted(&self, frame: &Frame, axes: &[Axis]) -> Dist {
         let (cell, own) = (size(axes), size(&self.axes));

@@ -144,7 +144,11 @@ pub static VECTORS: &[Vector] = &[
     vector("MvNormal([#0.5, #-1], diag([#1, #2]) + [[0, 1], [1, 0]] * sum([#0.6]))", Chart::Plane, &[0.5, -1.0]),
     vector("MvNormal(#0.5, precision = [[#1, 0.5], [0.5, #0.8]])", Chart::Plane, &[0.5, 0.5]),
     vector("MvNormal([#0, #1], chol = [[#1.5, 0], [#-0.7, #1]])", Chart::Plane, &[0.0, 1.0]),
-    vector("MvNormal([#0, #1], sd = [#1, #2], corr = identity(2) + [[0, 1], [1, 0]] * sum([#0.6]))", Chart::Plane, &[0.0, 1.0]),
+    vector(
+        "MvNormal([#0, #1], sd = [#1, #2], corr = identity(2) + [[0, 1], [1, 0]] * sum([#0.6]))",
+        Chart::Plane,
+        &[0.0, 1.0],
+    ),
     vector("MvStudentT(#9, [#0.5, #-1], [[#1, 0.6], [0.6, #2]])", Chart::Plane, &[0.5, -1.0]),
     vector("Dirichlet([#2, #3, #5])", Chart::Simplex, &[0.2, 0.3, 0.5]),
     vector("Multinomial(6, softmax(log([#1, #2, #3])))", Chart::Counts(6), &[1.0, 2.0, 3.0]),

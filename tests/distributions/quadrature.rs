@@ -16,7 +16,9 @@ pub fn rule(low: f64, high: f64) -> Vec<(f64, f64)> {
         let inset = (high - low) / (1.0 + (2.0 * u.abs()).exp());
         (if t < 0.0 { low + inset } else { high - inset }, (0.5 * (high - low)).ln() + log_slope - 2.0 * u.cosh().ln())
     };
-    let inside = |(x, log_weight): (f64, f64)| (x.clamp(low.next_up().max(if low == 0.0 { 1e-300 } else { low }), high.next_down()), log_weight);
+    let inside = |(x, log_weight): (f64, f64)| {
+        (x.clamp(low.next_up().max(if low == 0.0 { 1e-300 } else { low }), high.next_down()), log_weight)
+    };
     (-140..=140).map(|k| inside(point(f64::from(k) * STEP))).collect()
 }
 

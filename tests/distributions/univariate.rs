@@ -28,7 +28,9 @@ fn masses(entry: &Univariate, mut points: Vec<f64>) -> Result<Masses, String> {
             points.sort_by(f64::total_cmp);
             points.dedup();
             let ends = [&[f64::from(low) - 1.0], &points[..], &[f64::from(high)]].concat();
-            ends.windows(2).map(|ends| (ends[0] as i32 + 1..=ends[1] as i32).map(|k| (f64::from(k), 0.0)).collect()).collect()
+            ends.windows(2)
+                .map(|ends| (ends[0] as i32 + 1..=ends[1] as i32).map(|k| (f64::from(k), 0.0)).collect())
+                .collect()
         }
     };
     if let Range::WithAtoms(low, high) = entry.range {
@@ -46,7 +48,11 @@ fn masses(entry: &Univariate, mut points: Vec<f64>) -> Result<Masses, String> {
 }
 
 fn agree(what: &str, got: f64, expected: f64, allowed: f64) -> Result<(), String> {
-    if got == expected || (got - expected).abs() <= allowed { Ok(()) } else { Err(format!("{what} is {got:e}, not {expected:e}")) }
+    if got == expected || (got - expected).abs() <= allowed {
+        Ok(())
+    } else {
+        Err(format!("{what} is {got:e}, not {expected:e}"))
+    }
 }
 
 pub fn check(entry: &Univariate) -> Result<(), String> {
@@ -60,7 +66,8 @@ pub fn check(entry: &Univariate) -> Result<(), String> {
     if !entry.mean.is_nan() {
         agree("the mean", mean, entry.mean, 1e-6 * entry.mean.abs().max(1e-3))?;
     }
-    let [lower, upper] = model::values(&format!("D = {call}"), json!({"x": points}), ["logcdf(D, x)", "logccdf(D, x)"])?;
+    let [lower, upper] =
+        model::values(&format!("D = {call}"), json!({"x": points}), ["logcdf(D, x)", "logccdf(D, x)"])?;
     for (at, &x) in points.iter().enumerate() {
         let (below, above) = (log_sum(&logs[..=at]), log_sum(&logs[at + 1..]));
         for (name, got, own, other) in [("logcdf", lower[at], below, above), ("logccdf", upper[at], above, below)] {
@@ -68,7 +75,12 @@ pub fn check(entry: &Univariate) -> Result<(), String> {
             let expected = if own < other { own } else { (-other.exp()).ln_1p() };
             agree(&format!("{name} at {x}"), got, expected, 1e-7 * expected.abs() + 1e-300)?;
         }
-        agree(&format!("the share of draws up to {x}"), model::share(&draws, |draw| draw[0] <= x), below.exp(), CDF_SLACK)?;
+        agree(
+            &format!("the share of draws up to {x}"),
+            model::share(&draws, |draw| draw[0] <= x),
+            below.exp(),
+            CDF_SLACK,
+        )?;
     }
     let (template, values) = model::parameters(entry.call);
     let mut terms = Vec::new();

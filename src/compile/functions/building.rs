@@ -203,6 +203,7 @@ fn standardize(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     });
     let average = |node: Node| Rows::along(&like.with(seen.weigh(node)), Some(0)).mean();
     let (frame, width, rows) = (Frame::deepest([&x.frame, &like.frame]), size(&like.axes[1..]), like.axes[0].len());
+    check_size(frame.len() as f64 * x.cell() as f64, call.span)?;
     let down = |node: &Node, frame: &Frame, cell: usize| {
         frame.lift(node, width, &like.frame).arrange(frame.len() * cell, |i| i / cell * width + i % width)
     };

@@ -80,6 +80,7 @@ fn of_distribution(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Valu
     };
     let axes = compiler.common_axes(&[(leading, call.span_of("x")), (&distribution.axes, call.span_of("D"))])?;
     let frame = Frame::deepest([&x.frame, &distribution.frame]);
+    distribution.check_size(&frame, &axes, call.span)?;
     let dist = distribution.lifted(&frame, &axes);
     let x = spread(&x, distribution.event.len(), &axes, &frame).tile(dist.rows * dist.width());
     let node = match call.name {

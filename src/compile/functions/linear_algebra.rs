@@ -46,6 +46,11 @@ impl Compiler<'_> {
         };
         let (frame, sizes) = (Frame::deepest([&a.frame, &b.frame]), [size(rows), inner.len(), size(columns)]);
         check_size(frame.len() as f64 * sizes[0] as f64 * sizes[2] as f64, span)?;
+        // The shared side of many products is repeated for each, unless it is on the right.
+        check_size(frame.len() as f64 * a.cell() as f64, span)?;
+        if b.frame.len() > 1 {
+            check_size(frame.len() as f64 * b.cell() as f64, span)?;
+        }
         let node = matrix::product(&a.shared_or_lifted(&frame), &b.shared_or_lifted(&frame), sizes, frame.len());
         Ok(Array::new(node, [rows, columns].concat(), &frame))
     }
@@ -124,7 +129,12 @@ fn solve(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let ((m, n), b) = (square(compiler, call, "M")?, call.ranked(compiler, "b", &[1, 2])?);
     compiler.common_axes(&[(&m.axes[..1], call.span_of("M")), (&b.axes[..1], call.span_of("b"))])?;
     let (frame, count) = (Frame::deepest([&m.frame, &b.frame]), size(&b.axes[1..]));
-    let solved = matrix::solve(&m.shared_or_lifted(&frame), &matrix::transpose(&b.lifted(&frame), n, count), n, false);
+    let solved = matrix::solve(
+        &m.shared_or_lifted(&frame),
+        &matrix::transpose(&b.try_lifted(&frame, call.span)?, n, count),
+        n,
+        false,
+    );
     Ok(Array::new(
         regular(matrix::transpose(&solved, count, n), &m, call)?,
         [&m.axes[1..], &b.axes[1..]].concat(),

@@ -4,6 +4,7 @@
 //! passes. Sensitivities follow the branch that is taken, and leave out the moving of a jump in the right-hand side.
 
 mod code;
+mod jumps;
 mod stepper;
 mod tableau;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use super::{Item, Kernel, MAX_ARITY, Map, chain};
 use crate::math::Rng;
 use crate::math::simd::LANES;
 use code::Code;
+use jumps::Switches;
 use stepper::{Failure, Memory, Problem};
 
 /// The most steps that a solve may try, beyond one for each output time.
@@ -44,6 +46,7 @@ pub struct Program {
 #[derive(Debug)]
 pub struct Ode {
     code: Code,
+    switches: Switches,
     times: usize,
     rtol: f64,
     atol: f64,
@@ -73,7 +76,8 @@ impl Ode {
         let positions = varying.iter().map(|&position| position as usize);
         let carried: Vec<usize> = positions.clone().filter(|&position| position < first_time).collect();
         let varying_rows = positions.filter_map(|position| position.checked_sub(first_time)).collect();
-        Self { code: Code::new(&program, &carried), times, rtol, atol, carried, varying_rows, failures, key }
+        let (code, switches) = (Code::new(&program, &carried), Switches::new(&program));
+        Self { code, switches, times, rtol, atol, carried, varying_rows, failures, key }
     }
 
     fn passes(&self) -> usize {
@@ -94,6 +98,7 @@ impl Ode {
         }
         let (kept, work) = scratch.split_at_mut(self.kept_len());
         let (paths, rates) = kept.split_at_mut(self.passes() * output.len() * LANES);
+        let (search, work) = work.split_at_mut(self.switches.floats());
         let mut memory = Memory::new(&self.code, work);
         for (pass, path) in paths.as_chunks_mut().0.chunks_exact_mut(output.len()).enumerate() {
             self.code.load(inputs, memory.registers);
@@ -106,8 +111,12 @@ impl Ode {
                 }
             }
             let lanes = 1 + (self.carried.len() - pass * TANGENTS).min(TANGENTS);
-            Problem { code: &self.code, t0, t0_lane, lanes, times, rtol: self.rtol, atol: self.atol }
-                .solve(&mut memory, path)?;
+            let jumps = self.switches.search(inputs, [t0, clock[times.len()]], search);
+            Problem { code: &self.code, t0, t0_lane, lanes, times, rtol: self.rtol, atol: self.atol }.solve(
+                &mut memory,
+                jumps,
+                path,
+            )?;
         }
         for (output, lanes) in output.iter_mut().zip(paths.chunks_exact(LANES)) {
             *output = lanes[0];
@@ -133,7 +142,7 @@ impl Kernel for Ode {
     }
 
     fn scratch(&self) -> Vec<f64> {
-        vec![0.0; self.kept_len() + Memory::floats(&self.code)]
+        vec![0.0; self.kept_len() + self.switches.floats() + Memory::floats(&self.code)]
     }
 
     fn forward(&self, input: &[f64], output: &mut [f64], scratch: &mut [f64], _: &mut Rng) {

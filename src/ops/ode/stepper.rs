@@ -3,13 +3,14 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::code::{Code, vector};
+use super::jumps::Jumps;
 use super::tableau::{ERROR, INTERPOLANT, STAGES, TIMES, WEIGHTS};
 use super::{Lanes, MAX_STEPS};
 use crate::math::simd::{LANES, sum_lanes, vectorised};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Failure {
-    /// The problem makes no sense at its start.
+    /// The problem makes no sense at its start, or just after a jump.
     Undefined,
     GaveUp,
 }
@@ -54,9 +55,9 @@ pub struct Problem<'a> {
 
 impl Problem<'_> {
     /// Fills `path` with the states at each time, starting from what the registers hold.
-    pub fn solve(&self, memory: &mut Memory<'_>, path: &mut [Lanes]) -> Result<(), Failure> {
+    pub fn solve(&self, memory: &mut Memory<'_>, mut jumps: Jumps<'_>, path: &mut [Lanes]) -> Result<(), Failure> {
         self.code.set_up(memory.registers);
-        vectorised!(simd => self.integrate(simd, memory.registers, memory.tracks, path))
+        vectorised!(simd => self.integrate(simd, memory.registers, memory.tracks, &mut jumps, path))
     }
 
     #[inline(always)]
@@ -65,19 +66,32 @@ impl Problem<'_> {
         simd: S,
         registers: &mut [Lanes],
         tracks: &mut [Track],
+        jumps: &mut Jumps<'_>,
         path: &mut [Lanes],
     ) -> Result<(), Failure> {
-        self.start(simd, registers, tracks)?;
+        self.start(simd, self.t0, self.t0_lane, registers, tracks)?;
         let mut rows = self.times.iter().zip(path.chunks_exact_mut(tracks.len())).peekable();
         while let Some((_, row)) = rows.next_if(|row| *row.0 == self.t0) {
             row.copy_from_slice(&registers[1..=row.len()]);
         }
         let (mut t, end) = (self.t0, self.times.last().copied().unwrap_or(self.t0));
         let mut controller = Controller { step: self.first_step(tracks, end - t), last_log_error: 0.0 };
+        let [mut before_jump, mut after_jump] = jumps.after(t);
         for _ in 0..MAX_STEPS + self.times.len() {
             let Some(&(&next_time, _)) = rows.peek() else { break };
+            if t >= before_jump {
+                t = after_jump;
+                while let Some((_, row)) = rows.next_if(|row| *row.0 <= t) {
+                    row.copy_from_slice(&registers[1..=row.len()]);
+                }
+                if rows.peek().is_some() {
+                    self.start(simd, t, None, registers, tracks)?;
+                }
+                [before_jump, after_jump] = jumps.after(t);
+                continue;
+            }
             // A long step from rest could miss a pulse of forcing, so a driven system stops at every output.
-            let stop = if self.code.reads_time { next_time } else { end };
+            let stop = if self.code.reads_time { next_time.min(before_jump) } else { end };
             let reached = if t + 1.05 * controller.step >= stop { stop } else { t + controller.step };
             let step = reached - t;
             if step <= 0.0 {
@@ -99,10 +113,17 @@ impl Problem<'_> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, registers: &mut [Lanes], tracks: &mut [Track]) -> Result<(), Failure> {
+    fn start<S: Simd>(
+        &self,
+        simd: S,
+        t: f64,
+        t_lane: Option<usize>,
+        registers: &mut [Lanes],
+        tracks: &mut [Track],
+    ) -> Result<(), Failure> {
         // Starting later is like starting further back along the path. That changes the slopes, so they are redone.
-        for lane in self.t0_lane.into_iter().map(Some).chain([None]) {
-            self.code.evaluate(simd, self.t0, registers);
+        for lane in t_lane.into_iter().map(Some).chain([None]) {
+            self.code.evaluate(simd, t, registers);
             for (state, (track, &output)) in (1..).zip(tracks.iter_mut().zip(&self.code.outputs)) {
                 (track[0], track[START]) = (registers[output as usize], registers[state]);
                 if let Some(lane) = lane {

@@ -1,0 +1,76 @@
+//! Goes on after an error, to find the others that do not follow from it.
+
+use std::slice::from_ref;
+
+use super::scope::Meaning;
+use super::value::{Outcome, Stop};
+use super::{Compiler, Frame, MAX_ERRORS, MAX_STEPS, usage};
+use crate::diagnostic::Diagnostic;
+use crate::graph::deep;
+use crate::syntax::ast::{Statement, StatementKind};
+
+impl<'a> Compiler<'a> {
+    /// Makes ready for the next top-level statement, and returns the errors of this one.
+    pub(super) fn recover(&mut self, statement: &Statement, stop: Stop) -> Vec<Diagnostic> {
+        self.scopes.truncate(1);
+        self.scopes[0].open = None;
+        self.frame = Frame::root();
+        self.check_other_inputs(statement);
+        for name in usage::definitions(from_ref(statement)).into_keys() {
+            let is_sound =
+                self.scopes[0].names.get(name).is_some_and(|binding| matches!(binding.meaning, Meaning::Value(_)));
+            if !is_sound {
+                self.scopes[0].bind(name, Meaning::Broken, statement.span);
+            }
+        }
+        let mut later = std::mem::take(&mut self.later_errors);
+        later.sort_by_key(|error| error.labels.first().map(|(span, _)| span.start));
+        let mut errors: Vec<Diagnostic> = stop.into_error(statement.span).into_iter().chain(later).collect();
+        // A fault of a whole file is that of each of its columns.
+        errors.dedup_by(|a, b| {
+            a == b || (a.message == b.message && matches!(statement.kind, StatementKind::Data { .. }))
+        });
+        errors
+    }
+
+    /// Compiles what follows `failed` in its block, but for what touches a name that is left undefined.
+    pub(super) fn check_rest(&mut self, failed: &Statement, rest: &'a [Statement]) {
+        let mut broken = usage::definitions(from_ref(failed));
+        for statement in rest {
+            if self.later_errors.len() >= MAX_ERRORS || self.steps > MAX_STEPS {
+                break;
+            }
+            let defined = usage::definitions(from_ref(statement));
+            let is_independent = !usage::names_read(from_ref(statement))
+                .iter()
+                .chain(defined.keys())
+                .any(|name| broken.contains_key(name));
+            let outcome =
+                if is_independent { deep(|| self.statement(statement)).map(drop) } else { Err(Stop::Reported) };
+            if !self.succeeded(outcome) {
+                broken.extend(defined);
+            }
+        }
+    }
+
+    fn check_other_inputs(&mut self, statement: &Statement) {
+        let StatementKind::Data { inputs, file } = &statement.kind else { return };
+        let names = &self.scopes[0].names;
+        let loaded =
+            inputs.iter().take_while(|own| names.get(&own.name.text).is_some_and(|it| it.span == own.name.span));
+        // A default may read the input that failed.
+        for input in inputs.iter().skip(loaded.count() + 1).filter(|input| input.default.is_none()).take(MAX_ERRORS) {
+            let outcome = self.data(from_ref(input), file.as_ref());
+            self.succeeded(outcome);
+        }
+    }
+
+    /// Keeps the error, if there is one.
+    fn succeeded(&mut self, outcome: Outcome<()>) -> bool {
+        let is_ok = outcome.is_ok();
+        if let Err(Stop::Error(error)) = outcome {
+            self.later_errors.push(*error);
+        }
+        is_ok
+    }
+}
