@@ -232,18 +232,22 @@ fn censored(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
 
 fn mixture(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let (weights, span) = (call.numbers(compiler, "weights")?, call.span_of("weights"));
-    let Value::Dists(components) = call.value(compiler, "components")? else {
+    let Value::Dists(components, axis) = call.value(compiler, "components")? else {
         return fail(
             error("`Mixture` needs a list of distributions", call.span_of("components"))
                 .help("as in `[Normal(0, 1), Normal(5, 1)]`"),
         );
     };
-    let Some((_, axes)) = weights.axes.split_last().filter(|(last, _)| last.len() == components.len()) else {
+    let Some((own, axes)) = weights.axes.split_last().filter(|(last, _)| last.len() == components.len()) else {
         return fail(error(
             format!("there are {} components, but the weights are {}", components.len(), describe(&weights.axes)),
             span,
         ));
     };
+    if *own != axis && (own.is_text() || axis.is_text()) {
+        let error = compiler.mismatch((std::slice::from_ref(own), span), (&[axis], call.span_of("components")));
+        return fail(error.help("run the components over the labels of the weights: `[... for k in levels(g)]`"));
+    }
     let checked = compiler.in_domain(&weights, Domain::Simplex, "the weights of Mixture", span)?;
     let each = |k: usize| Array::new(checked.node.column(k, components.len()), axes.to_vec(), &weights.frame);
     compiler.mix(&(0..components.len()).map(each).collect::<Vec<_>>(), span, &components, call.span_of("components"))

@@ -14,15 +14,25 @@ struct Level {
     depth: usize,
     /// The enclosing frame, and its pass behind each pass of this one.
     parent: Option<(Frame, Indices)>,
+    /// Some pass of the enclosing frame has none here, as under an `if`, or where a range is empty.
+    is_narrower: bool,
 }
 
 impl Frame {
     pub fn root() -> Frame {
-        Frame(Rc::new(Level { depth: 0, parent: None }))
+        Frame(Rc::new(Level { depth: 0, parent: None, is_narrower: false }))
     }
 
+    /// `passes` are in order.
     pub fn child(&self, passes: Indices) -> Frame {
-        Frame(Rc::new(Level { depth: self.0.depth + 1, parent: Some((self.clone(), passes)) }))
+        let is_narrower = passes.chunk_by(|a, b| a == b).count() < self.len();
+        Frame(Rc::new(Level { depth: self.0.depth + 1, parent: Some((self.clone(), passes)), is_narrower }))
+    }
+
+    /// The deepest frame, down from `ancestor` to this one, that leaves out some passes.
+    pub fn narrowed_since(&self, ancestor: &Frame) -> Option<&Frame> {
+        let outwards = std::iter::successors(Some(self), |frame| frame.0.parent.as_ref().map(|(parent, _)| parent));
+        outwards.take_while(|frame| frame.0.depth > ancestor.0.depth).find(|frame| frame.0.is_narrower)
     }
 
     pub fn len(&self) -> usize {

@@ -104,7 +104,7 @@ impl Compiler<'_> {
         let array = match pieces {
             Some(place) => self.check_readable(place, base.span).map(|()| None)?,
             None => match self.value(base)? {
-                Value::Dists(list) => return self.one_distribution(&list, indices, base.span, span),
+                Value::Dists(list, axis) => return self.one_distribution((&list, axis), indices, base.span, span),
                 value => Some(value.into_array(base.span)?),
             },
         };

@@ -28,6 +28,7 @@ impl Compiler<'_> {
         if matches!(items.first(), Some((Value::Dist(_), _))) {
             return Ok(Value::Dists(
                 items.into_iter().map(|(item, span)| item.into_dist(span)).collect::<Outcome<_>>()?,
+                axis,
             ));
         }
         let arrays =
@@ -60,13 +61,14 @@ impl Compiler<'_> {
     /// One of a list of distributions. Where the index varies, that is a mixture with weights of 0 and 1.
     pub(super) fn one_distribution(
         &mut self,
-        list: &[Rc<Distribution>],
+        (list, axis): (&[Rc<Distribution>], Axis),
         indices: &[Index],
         base: Span,
         span: Span,
     ) -> Outcome<Value> {
         let selectors = indices.iter().map(|index| self.selector(index)).collect::<Outcome<Vec<_>>>()?;
-        let chosen = self.index(&Array::of_keys(Axis::counting(list.len())), selectors, base, span)?;
+        let numbered = Array { axes: vec![axis], ..Array::of_keys(Axis::counting(list.len())) };
+        let chosen = self.index(&numbered, selectors, base, span)?;
         if let Some(key) = chosen.node.uniform().filter(|_| chosen.axes.is_empty()) {
             return Ok(Value::Dist(list[key as usize - 1].clone()));
         }
@@ -100,7 +102,7 @@ impl Compiler<'_> {
                     frame: self.frame.clone(),
                     ..(*all).clone()
                 };
-                Ok(Value::Dists((0..count).map(own).map(Rc::new).collect()))
+                Ok(Value::Dists((0..count).map(own).map(Rc::new).collect(), axis))
             }
             Ok(other) => other.into_array(body.span).map(Value::Array),
             Err(Stop::Unroll) => {
@@ -115,6 +117,28 @@ impl Compiler<'_> {
             }
             Err(stop) => Err(stop),
         }
+    }
+
+    /// The elements of a comprehension as one vector, if a later range reads an earlier index.
+    pub(super) fn ragged(&mut self, expr: &Expr) -> Option<Outcome<Array>> {
+        let ExprKind::Comprehension(body, binders) = &expr.kind else { return None };
+        let read = super::usage::names_in(binders[1..].iter().map(|binder| &binder.over).collect());
+        binders.iter().any(|binder| read.contains(&*binder.name.text)).then(|| self.flattened(body, binders))
+    }
+
+    fn flattened(&mut self, body: &Expr, binders: &[Binder]) -> Outcome<Array> {
+        let [binder, inner @ ..] = binders else { return self.numbers(body) };
+        if inner.is_empty() {
+            return self.comprehension(body, binders)?.into_numbers(body.span);
+        }
+        let (over, mut parts, mut count) = (self.loop_values(binder)?, Vec::new(), 0);
+        for k in 0..over.cell() {
+            let part = self.in_pass(binder, one_of(&over, k), |compiler| compiler.flattened(body, inner))?;
+            count += part.cell();
+            check_size(self.frame.len() as f64 * count as f64, body.span)?;
+            parts.push((part.lifted(&self.frame), part.cell()));
+        }
+        Ok(Array::new(Node::interleave(&parts, self.frame.len()), vec![Axis::counting(count)], &self.frame))
     }
 
     /// The sum of a comprehension, whose ranges may differ from pass to pass.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::value::{Array, Outcome, Stop, Value};
-use super::{Compiler, fail};
+use super::{Compiler, Frame, fail};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::model::{Axis, OutputKind};
 use crate::syntax::ast::Expr;
@@ -114,12 +114,24 @@ impl Compiler<'_> {
         };
         binding.last_read = steps;
         match binding.meaning.clone() {
+            Meaning::Value(Value::Array(array)) => Ok(self.in_live_passes(array).into()),
             Meaning::Value(value) => Ok(value),
             Meaning::Pieces(array) => {
                 self.check_readable(array, span).and_then(|()| self.whole(array, span)).map(Value::Array)
             }
             Meaning::Broken => Err(Stop::Reported),
             Meaning::Probability => fail(posterior_probability(name, span)),
+        }
+    }
+
+    /// Drops the passes that do not reach this point, so that `if t > 1 then y[t-1]` never reads `y[0]`.
+    fn in_live_passes(&self, array: Array) -> Array {
+        // A copy of a whole array for each pass of an inner loop could be huge.
+        let is_cheap =
+            |live: &&Frame| array.frame.len() > 1 && (array.axes.is_empty() || live.len() <= array.frame.len());
+        match self.frame.narrowed_since(&array.frame).filter(is_cheap) {
+            Some(live) => Array { node: array.lifted(live), frame: live.clone(), ..array },
+            None => array,
         }
     }
 

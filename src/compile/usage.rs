@@ -70,6 +70,10 @@ pub fn names_read(statements: &[Statement]) -> FxHashSet<&str> {
             | StatementKind::Expr(value) => waiting.push(value),
         }
     }
+    names_in(waiting)
+}
+
+pub fn names_in(mut waiting: Vec<&Expr>) -> FxHashSet<&str> {
     let mut names = FxHashSet::default();
     while let Some(expr) = waiting.pop() {
         match &expr.kind {

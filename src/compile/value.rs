@@ -34,7 +34,7 @@ pub enum Value {
     Array(Array),
     Dist(Rc<Distribution>),
     /// The components of a mixture.
-    Dists(Vec<Rc<Distribution>>),
+    Dists(Vec<Rc<Distribution>>, Axis),
     Near(Array, Option<f64>),
 }
 
@@ -236,7 +236,7 @@ impl Value {
         match self {
             Value::Dist(distribution) => Ok(distribution),
             Value::Near(..) => fail(error("`Near` can only stand on the right of an `observe`", span)),
-            Value::Dists(_) => fail(
+            Value::Dists(..) => fail(
                 error("this is a list of distributions, where one is needed", span).help("`Mixture` takes such a list"),
             ),
             Value::Array(_) => fail(

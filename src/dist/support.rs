@@ -29,6 +29,13 @@ impl Support {
         Support::Real([f64::NEG_INFINITY.into(), f64::INFINITY.into()])
     }
 
+    /// These values, in any order and with repeats.
+    pub fn of_values(mut values: Vec<f64>) -> Support {
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        Support::Values(values.into())
+    }
+
     pub fn is_discrete(&self) -> bool {
         matches!(self, Support::Integer(_) | Support::Values(_) | Support::Counts(_))
     }
@@ -44,6 +51,14 @@ impl Support {
             Support::Counts(total) => fixed(0.0, total.range().high),
             Support::Correlation => fixed(-1.0, 1.0),
             Support::ZeroSum | Support::Covariance => fixed(f64::NEG_INFINITY, f64::INFINITY),
+        }
+    }
+
+    /// Whether it has whole numbers alone.
+    pub fn is_whole(&self) -> bool {
+        match self {
+            Support::Values(values) => values.iter().all(|value| value.fract() == 0.0),
+            other => other.is_discrete(),
         }
     }
 

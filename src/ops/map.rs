@@ -127,7 +127,10 @@ impl Map {
             Map::Select if a == 0.0 => c,
             Map::Select if a.is_nan() => a,
             Map::Select => b,
-            Map::Special(special) => (special.value)(&x[..special.arity]),
+            Map::Special(special) => match (special.value)(&x[..special.arity]) {
+                y if y.is_nan() => x[..special.arity].iter().copied().find(|x| x.is_nan()).unwrap_or(y),
+                y => y,
+            },
         }
     }
 

@@ -77,7 +77,8 @@ impl Fit {
             && self.plan.conditionals.is_empty()
             && variables.iter().all(|own| own.marginal.is_none());
         let method = if is_forward { "forward".into() } else { self.method.name() };
-        let warnings = [self.warnings.clone(), health::of_variables(self, &variables, &draws)].concat();
+        let mut warnings = [self.warnings.clone(), health::of_variables(self, &variables, &draws)].concat();
+        warnings.extend(health::failed_solves(&self.model));
         Ok(Posterior { method, variables, draws, warnings, seconds })
     }
 

@@ -29,10 +29,12 @@ pub struct Univariate {
     pub far: &'static [f64],
     /// The value can move by a part in a million and stay in the bulk.
     pub is_wide: bool,
+    /// About how large the logs are that cancel in its density, which sets the rounding error of finite differences.
+    pub cancelled: f64,
 }
 
 const fn entry(call: &'static str, range: Range, mean: f64, far: &'static [f64]) -> Univariate {
-    Univariate { call, range, mean, far, is_wide: true }
+    Univariate { call, range, mean, far, is_wide: true, cancelled: 0.0 }
 }
 
 const fn narrow(call: &'static str, range: Range, mean: f64, far: &'static [f64]) -> Univariate {
@@ -99,10 +101,19 @@ pub static UNIVARIATE: &[Univariate] = &[
     entry("Truncated(StudentT(#3, #0, #1), lower = #-1, upper = #2)", Reals(-1.0, 2.0), NONE, &[]),
     entry("Truncated(Cauchy(#0, #1), lower = -1, upper = 1)", Reals(-1.0, 1.0), 0.0, &[]),
     entry("Truncated(Gamma(#2, #1), upper = #1e-100)", Reals(0.0, 1e-100), NONE, &[]),
-    entry("Truncated(Weibull(#3, #1), upper = #1e-150)", Reals(0.0, 1e-150), NONE, &[]),
+    Univariate {
+        cancelled: 1040.0,
+        ..entry("Truncated(Weibull(#3, #1), upper = #1e-150)", Reals(0.0, 1e-150), NONE, &[])
+    },
     narrow("Truncated(Exponential(#2), lower = #500)", Reals(500.0, INF), 500.5, &[900.0]),
-    entry("Truncated(Poisson(#1.5), lower = 500)", Integers(500, 900), NONE, &[600.0]),
-    entry("Truncated(Binomial(2000, #0.7), lower = 2, upper = 30)", Integers(2, 30), NONE, &[2.0]),
+    Univariate {
+        cancelled: 2410.0,
+        ..entry("Truncated(Poisson(#1.5), lower = 500)", Integers(500, 900), NONE, &[600.0])
+    },
+    Univariate {
+        cancelled: 2230.0,
+        ..entry("Truncated(Binomial(2000, #0.7), lower = 2, upper = 30)", Integers(2, 30), NONE, &[2.0])
+    },
     entry("Truncated(Categorical(logits = [#0, #0, #0, #0]), lower = 2, upper = 3)", Integers(2, 3), 2.5, &[]),
     entry("Truncated(ZeroInflated(#0.3, Poisson(#2)), upper = 4)", Integers(0, 4), NONE, &[]),
     entry("Censored(Normal(#1, #2), lower = 0, upper = 2)", WithAtoms(0.0, 2.0), 1.0, &[0.5]),

@@ -46,7 +46,11 @@ fn every_documented_call_has_an_entry() {
     let (families, combinators) = manual.split_once("## Built from others").unwrap();
     let usages = |text: &'_ str| -> Vec<String> {
         let cells = text.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
-        cells.flat_map(|cell| cell.split("<br>")).map(|usage| usage.trim_matches('`').to_owned()).collect()
+        cells
+            .flat_map(|cell| cell.split("<br>"))
+            .filter(|usage| usage.contains('('))
+            .map(|usage| usage.trim_matches('`').to_owned())
+            .collect()
     };
     let calls = UNIVARIATE.iter().map(|entry| entry.call).chain(VECTORS.iter().map(|entry| entry.call));
     let tested: Vec<_> = calls.map(shape).collect();

@@ -63,7 +63,7 @@ pub fn values<const N: usize>(prelude: &str, data: Value, queries: [&str; N]) ->
 }
 
 /// Compares the gradient of each term, a formula in `p`, with Richardson's extrapolation of central differences.
-pub fn check_gradients(terms: &[(String, Vec<f64>)]) -> Result<(), String> {
+pub fn check_gradients(terms: &[(String, Vec<f64>)], cancelled: f64) -> Result<(), String> {
     let functions: String = terms.iter().enumerate().map(|(at, (term, _))| format!("fn f{at}(p) = {term}\n")).collect();
     let (mut model, mut point, mut moved, mut calls) = (functions.clone(), json!({}), json!({}), Vec::new());
     let step = |value: f64| 1e-6 * if value == 0.0 { 1.0 } else { value.abs() };
@@ -87,8 +87,8 @@ pub fn check_gradients(terms: &[(String, Vec<f64>)]) -> Result<(), String> {
             let h = step(p[which]);
             let expected = (8.0 * (f[0] - f[1]) - (f[2] - f[3])) / (12.0 * h);
             let slope = density["gradient"][format!("p{at}")][which].as_f64().unwrap_or(f64::NAN);
-            // The second part is what an error of 1e-13 in the values does to their difference.
-            let allowed = 1e-6 * expected.abs() + 1e-13 * (1.0 + f[0].abs()) / h;
+            // The second part is what the rounding of the values does to their difference.
+            let allowed = 1e-6 * expected.abs() + (1e-13 * (1.0 + f[0].abs()) + 2.0 * f64::EPSILON * cancelled) / h;
             let is_close = (slope - expected).abs() <= allowed;
             if !is_close {
                 return Err(format!("{term} at {p:?} has slope {slope} in p[{}], not {expected}", which + 1));

@@ -94,5 +94,5 @@ pub fn check(entry: &Univariate) -> Result<(), String> {
         let functions = ["logpdf", "logcdf", "logccdf"].into_iter().take(if has_more { 3 } else { 2 });
         terms.extend(functions.map(|function| (format!("{function}({template}, {argument})"), p.clone())));
     }
-    if values.is_empty() { Ok(()) } else { model::check_gradients(&terms) }
+    if values.is_empty() { Ok(()) } else { model::check_gradients(&terms, entry.cancelled) }
 }

@@ -85,5 +85,5 @@ pub fn check(entry: &Vector) -> Result<(), String> {
         values.push(0.4);
         value = format!("{from} + p[{}] * ({to} - {from})", values.len());
     }
-    model::check_gradients(&[(format!("logpdf({template}, {value})"), values)])
+    model::check_gradients(&[(format!("logpdf({template}, {value})"), values)], 0.0)
 }

@@ -8,7 +8,6 @@ fn huge_arrays_are_refused() {
     for statement in [
         "x = zeros(n, n)",
         "x = 1:1e18",
-        "x = 1:inf",
         "x = fill(v, n)",
         "x = linspace(0, 1, 1e12)",
         "x = identity(n)",

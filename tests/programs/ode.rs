@@ -58,8 +58,9 @@ fn a_jump_that_moves_with_an_unknown_gets_a_warning() {
 
 #[test]
 fn solves_past_the_step_limit_are_counted() {
-    let model = "fn f(t, y, k) = k * (cos(t) - y)\nstiff ~ Bernoulli(0.5)\nquery y = ode(f, 1, 10, 10^(9 * stiff))\n\
-                 noise ~ Normal(y, 1)";
-    let warnings = fit(model, &["--seed", "1", "--chains", "1", "--draws", "20"])["warnings"].to_string();
-    assert!(warnings.contains("ran past the step limit"), "{warnings}");
+    let model = "fn f(t, y, k) = k * (cos(t) - y)\nstiff ~ Bernoulli(0.5)\ny = ode(f, 1, 10, 10^(9 * stiff))\n";
+    for usage in ["observe 0 ~ Normal(y, 1)", "noise ~ Normal(y, 1)"] {
+        let result = fit(&format!("{model}{usage}"), &["--seed", "1", "--chains", "1", "--draws", "40"]);
+        assert!(result["warnings"].to_string().contains("ran past the step limit"), "{usage}: {result}");
+    }
 }

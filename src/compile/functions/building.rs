@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::prelude::*;
 use super::reductions::{Rows, chosen_axis};
 use crate::compile::value::{Hint, describe};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::ops::Sort;
 
 pub static TABLE: &[Builtin] = &[
@@ -150,7 +150,21 @@ fn levels(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
         x
     };
     let keys = x.fixed("the argument of `levels`", call.span_of("x"))?.iter().copied().filter(|key| !key.is_nan());
-    Ok(Array::of_keys(Axis::over(keys, Some(&compiler.model.texts[..]).filter(|_| x.kind == Kind::Text))).into())
+    let axis = Axis::over(keys, Some(&compiler.model.texts[..]).filter(|_| x.kind == Kind::Text));
+    if let Some([first, second]) = look_alikes(&axis) {
+        let warning = Diagnostic::warning(format!("\"{first}\" and \"{second}\" count as two levels"));
+        compiler.warn(warning.at(call.span_of("x"), "").help("if they are the same, spell them one way in the data"));
+    }
+    Ok(Array::of_keys(axis).into())
+}
+
+/// Two labels that differ only in case or a closing full stop. Short ones, such as the genotypes `Aa` and `aa`, may.
+fn look_alikes(axis: &Axis) -> Option<[String; 2]> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    let labels = (0..axis.len()).take_while(|_| axis.is_text()).map(|at| axis.label(at));
+    labels
+        .filter(|label| label.chars().count() > 2)
+        .find_map(|label| Some([seen.insert(label.trim_end_matches('.').to_lowercase(), label.clone())?, label]))
 }
 
 fn is_missing(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {

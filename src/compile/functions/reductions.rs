@@ -87,7 +87,9 @@ pub fn chosen_axis(compiler: &mut Compiler<'_>, call: &Call<'_>, x: &Array) -> O
 
 impl Rows {
     fn new(compiler: &mut Compiler<'_>, call: &Call<'_>, fewest: usize) -> Outcome<Rows> {
-        let mut x = call.numbers(compiler, "x")?;
+        let is_whole = call.get("axis").is_none() && call.name != "argmax";
+        let ragged = call.get("x").filter(|_| is_whole).and_then(|expr| compiler.ragged(expr));
+        let mut x = ragged.unwrap_or_else(|| call.numbers(compiler, "x"))?;
         if ["any", "all"].contains(&call.name) {
             x = compiler.as_condition(x, call.span_of("x"))?;
         }
@@ -156,6 +158,7 @@ fn fold(compiler: &mut Compiler<'_>, call: &Call<'_>, map: Map, of_none: Option<
 fn argmax(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let rows = Rows::new(compiler, call, 1)?;
     let [axis] = &rows.reduced[..] else { return call.refuse("x", "a vector, or else `axis=`,", &rows.reduced) };
+    compiler.check_defined(rows.node.values().unwrap_or_default(), "`argmax`", call.span_of("x"))?;
     let (width, keys) = (axis.len(), Array::of_keys(axis.clone()));
     let is_top = rows.node.equals(rows.node.reduce_rows(rows.rows, Map::Max).stretch(width));
     let positions = Node::constant((0..rows.node.len()).map(|i| (i % width) as f64).collect::<Vec<_>>());

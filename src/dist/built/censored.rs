@@ -56,10 +56,14 @@ impl Law for Censored {
         let inner = dist.inner[0].support();
         let [lower, upper] = inner.bounds();
         let clamp = |end: Node| end.max(dist.param(0)).min(dist.param(1));
+        // A bound is a value too, even if it is not one of the distribution's own.
+        let ends = dist.params.iter().filter_map(|end| end.node.values()).flatten().filter(|end| end.is_finite());
         match inner {
             _ if self.by_flags => inner,
-            Support::Integer(_) => Support::Integer([clamp(lower), clamp(upper)]),
-            Support::Values(_) => inner,
+            Support::Integer(_) if ends.clone().all(|end| end.fract() == 0.0) => {
+                Support::Integer([clamp(lower), clamp(upper)])
+            }
+            Support::Values(values) => Support::of_values(values.iter().chain(ends).copied().collect()),
             _ => Support::Mixed([clamp(lower), clamp(upper)]),
         }
     }
@@ -73,7 +77,10 @@ impl Law for Censored {
         };
         let value = where_flagged(&right, inner, x, above, inner.log_density(x));
         let value = where_flagged(&left, inner, x, |dist, x| dist.log_tail(Tail::Lower, x), value);
-        if self.by_flags { value } else { x.at_least(first).and(x.at_most(second)).select(value, f64::NEG_INFINITY) }
+        if self.by_flags {
+            return value;
+        }
+        x.at_least(first).and(x.at_most(second)).select(first.equals(second).select(0.0, value), f64::NEG_INFINITY)
     }
 
     fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {

@@ -60,17 +60,18 @@ impl Law for Mixture {
         let hull = supports.iter().map(Support::bounds).reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]);
         let hull = hull.unwrap_or(Support::whole_line().bounds());
         let all = |test: fn(&Support) -> bool| supports.iter().all(test);
-        let listed: Option<Vec<Vec<f64>>> = supports.iter().map(|support| support.states(0, 1000)).collect();
-        match listed {
+        let of_any_row = |support: &Support| match support {
+            Support::Integer(_) => {
+                Support::Integer([support.range().low.into(), support.range().high.into()]).states(0, 1000)
+            }
+            other => other.states(0, 1000),
+        };
+        let is_listed = !all(Support::is_whole) || all(|support| matches!(support, Support::Values(_)));
+        match supports.iter().map(of_any_row).collect::<Option<Vec<_>>>() {
             _ if all(|support| matches!(support, Support::Real(_))) => Support::Real(hull),
             _ if self.width > 1 => supports[0].clone(),
-            Some(lists) if all(|support| matches!(support, Support::Values(_))) => {
-                let mut values = lists.concat();
-                values.sort_by(f64::total_cmp);
-                values.dedup();
-                Support::Values(values.into())
-            }
-            _ if all(Support::is_discrete) => Support::Integer(hull),
+            Some(lists) if is_listed => Support::of_values(lists.concat()),
+            _ if all(Support::is_whole) => Support::Integer(hull),
             _ => Support::Mixed(hull),
         }
     }

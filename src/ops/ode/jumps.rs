@@ -27,7 +27,8 @@ pub struct Switches {
 /// The steps that number the smooth pieces of `map`, unless it has just one.
 fn pieces(map: Map, arguments: [u32; MAX_ARITY], spare: u32) -> Option<Vec<Step>> {
     Some(match map {
-        Map::Less | Map::LessOrEqual | Map::Min | Map::Max => vec![(Map::Less, arguments, spare)],
+        Map::Less | Map::LessOrEqual => vec![(map, arguments, spare)],
+        Map::Min | Map::Max => vec![(Map::Less, arguments, spare)],
         _ if map == ABS => vec![(SIGN, arguments, spare)],
         _ if map == REMAINDER => vec![(Map::Div, arguments, spare), (FLOOR, [spare; MAX_ARITY], spare)],
         _ => [SIGN, FLOOR, CEIL, ROUND].contains(&map).then(|| vec![(map, arguments, spare)])?,
