@@ -96,6 +96,7 @@ impl Compiler<'_> {
 
     pub(super) fn mix(
         &self,
+        build: fn(Vec<Node>, Vec<Dist>) -> Dist,
         weights: &[Array],
         weights_span: Span,
         components: &[Rc<Distribution>],
@@ -115,7 +116,7 @@ impl Compiler<'_> {
             components,
             span,
         )?;
-        let dist = built::mixture(aligned.nodes.clone(), aligned.dists.clone());
+        let dist = build(aligned.nodes.clone(), aligned.dists.clone());
         Ok(Distribution { event: components[0].event.clone(), kind: components[0].kind, ..aligned.finish(dist) }.into())
     }
 }
@@ -250,7 +251,13 @@ fn mixture(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     }
     let checked = compiler.in_domain(&weights, Domain::Simplex, "the weights of Mixture", span)?;
     let each = |k: usize| Array::new(checked.node.column(k, components.len()), axes.to_vec(), &weights.frame);
-    compiler.mix(&(0..components.len()).map(each).collect::<Vec<_>>(), span, &components, call.span_of("components"))
+    compiler.mix(
+        built::mixture,
+        &(0..components.len()).map(each).collect::<Vec<_>>(),
+        span,
+        &components,
+        call.span_of("components"),
+    )
 }
 
 fn with_zeros(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {

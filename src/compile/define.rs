@@ -166,7 +166,7 @@ impl Compiler<'_> {
     }
 
     /// A loop of no passes still defines its array, as an empty one.
-    fn declare_empty(&mut self, target: &Target) {
+    pub(super) fn declare_empty(&mut self, target: &Target) {
         if self.loop_depth == 0 && self.local_scope(&target.name.text).is_none() {
             self.new_array(target, vec![false; named_indices(target).len()], &Array::scalar(0.0));
         }

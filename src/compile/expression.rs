@@ -231,7 +231,13 @@ impl Compiler<'_> {
         let [then, otherwise] = match [then?, otherwise?] {
             [Value::Dist(then), Value::Dist(otherwise)] => {
                 let weights = [condition.with(condition.node.clone()), condition.with(1.0 - &condition.node)];
-                return self.mix(&weights, test.span, &[then, otherwise], branches[0].span.to(branches[1].span));
+                return self.mix(
+                    crate::dist::built::chosen,
+                    &weights,
+                    test.span,
+                    &[then, otherwise],
+                    branches[0].span.to(branches[1].span),
+                );
             }
             [then, otherwise] => [then.into_array(branches[0].span)?, otherwise.into_array(branches[1].span)?],
         };

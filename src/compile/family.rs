@@ -166,13 +166,13 @@ impl Compiler<'_> {
             self.warn(warning.help("for independent noise, add it to the diagonal alone: `+ s^2 * identity(n)`"));
         }
         match domain {
+            // An `if` may keep the argument in range.
+            _ if self.branch_depth > 0 => {}
             Domain::Positive | Domain::NonNegative => self.note(Concern::Scale, node, span),
             Domain::Probability | Domain::PositiveProbability | Domain::OpenProbability => {
                 self.note(Concern::Probability, node, span);
             }
-            Domain::Count | Domain::Integer if self.branch_depth == 0 => {
-                self.note(Concern::Whole(what.into()), node, span)
-            }
+            Domain::Count | Domain::Integer => self.note(Concern::Whole(what.into()), node, span),
             _ => {}
         }
         if node.is_empty() || (domain == Domain::Simplex && array.hint == Hint::Simplex) {

@@ -73,7 +73,7 @@ impl Compiler<'_> {
             return Ok(Value::Dist(list[key as usize - 1].clone()));
         }
         let weights: Vec<Array> = (1..=list.len()).map(|key| chosen.with(chosen.node.equals(key as f64))).collect();
-        self.mix(&weights, span, list, base)
+        self.mix(crate::dist::built::chosen, &weights, span, list, base)
     }
 
     pub(super) fn comprehension(&mut self, body: &Expr, binders: &[Binder]) -> Outcome<Value> {

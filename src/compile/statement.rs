@@ -62,6 +62,9 @@ impl<'a> Compiler<'a> {
                     .map(|target| &*target.name.text)
                     .collect();
                 self.repeat(&binders.iter().collect::<Vec<_>>(), &defines, &|compiler| compiler.block(body).map(drop))?;
+                usage::targets(body)
+                    .filter(|target| !target.indices.is_empty())
+                    .for_each(|own| self.declare_empty(own));
             }
             StatementKind::If { condition, then, otherwise } => return self.branch(condition, [then, otherwise]),
             StatementKind::Return(value) => return self.value(value).map(Some),

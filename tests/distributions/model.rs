@@ -87,8 +87,9 @@ pub fn check_gradients(terms: &[(String, Vec<f64>)], cancelled: f64) -> Result<(
             let h = step(p[which]);
             let expected = (8.0 * (f[0] - f[1]) - (f[2] - f[3])) / (12.0 * h);
             let slope = density["gradient"][format!("p{at}")][which].as_f64().unwrap_or(f64::NAN);
-            // The second part is what the rounding of the values does to their difference.
-            let allowed = 1e-6 * expected.abs() + (1e-13 * (1.0 + f[0].abs()) + 2.0 * f64::EPSILON * cancelled) / h;
+            // The second part is what the rounding of the values does to their difference. Taking a tail of a tenth
+            // from 1 multiplies it by ten.
+            let allowed = 1e-6 * expected.abs() + (1e-13 * (1.0 + f[0].abs()) + 10.0 * f64::EPSILON * cancelled) / h;
             let is_close = (slope - expected).abs() <= allowed;
             if !is_close {
                 return Err(format!("{term} at {p:?} has slope {slope} in p[{}], not {expected}", which + 1));

@@ -118,10 +118,14 @@ fn cholesky(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
 }
 
 fn regular(node: Node, m: &Array, call: &Call<'_>) -> Outcome<Node> {
-    let is_singular = m.node.is_constant()
-        && matrix::inverse(&m.node, m.axes[0].len(), false)
-            .values()
-            .is_some_and(|all| all.iter().any(|entry| !entry.is_finite()));
+    if !m.node.is_constant() {
+        return Ok(node);
+    }
+    // These products do not change with the scale of a row or a column. They are huge where only rounding kept a
+    // pivot from zero.
+    let n = m.axes[0].len();
+    let gains = matrix::inverse(&m.node, n, false) * matrix::transpose(&m.node, n, n);
+    let is_singular = gains.values().is_some_and(|all| all.iter().any(|gain| gain.is_nan() || gain.abs() > 1e14));
     if is_singular { fail(error("this matrix is singular, so it has no inverse", call.span_of("M"))) } else { Ok(node) }
 }
 

@@ -54,8 +54,14 @@ fn ode(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
             &rates.axes,
         );
     }
+    if rates.axes != initial.axes && states > 1 && initial.axes.iter().chain(&rates.axes).any(Axis::is_text) {
+        let error = compiler.mismatch((&initial.axes, call.span_of("initial")), (&rates.axes, call.span_of("f")));
+        return fail(
+            error.help("give the rates the labels of the states, as in `rate[\"S\"] = ...`, and return `rate`"),
+        );
+    }
     let Some((program, parameters)) = spell_out(&rates.node, &ids) else {
-        let help = "it may use arithmetic, element-by-element functions, `if`, sums, `@` and indices that are data";
+        let help = "it may use arithmetic, element-by-element functions, `if`, sums, `@` and indexing";
         return fail(
             error(
                 "the rate function is too large, or does something to `t` or `y` that the solver cannot follow",
@@ -197,6 +203,15 @@ impl<'n> Speller<'n> {
                 };
                 let pairs = (0..inner).map(pair).collect();
                 self.products(pairs)
+            }
+            Op::Lookup { base, stride, count } if self.steps.len() + 2 * *count as usize <= MAX_OPERATIONS => {
+                let (index, undefined) = (self.read(&args[1], at), self.constant(f64::NAN));
+                (0..*count).fold(undefined, |rest, k| {
+                    let (key, element) =
+                        (self.constant(f64::from(k)), self.read(&args[0], (base[at] + stride * k) as usize));
+                    let is_chosen = self.step(Map::Equal, vec![index, key]);
+                    self.step(Map::Select, vec![is_chosen, element, rest])
+                })
             }
             Op::Lookup { .. } | Op::Scan(_) | Op::Batch(_) => return None,
         })

@@ -10,40 +10,69 @@ use crate::graph::indices;
 struct Mixture {
     name: &'static str,
     width: usize,
+    blend: Blend,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Blend {
+    Weighted,
+    /// One weight is 1, and the other components add nothing, not even a NaN.
+    Chosen,
     /// The first component is zero, and the second never is.
-    splits_at_zero: bool,
+    SplitAtZero,
 }
 
 /// The components are all discrete or all continuous, and draw equally many numbers.
 pub fn mixture(weights: Vec<Node>, components: Vec<Dist>) -> Dist {
-    let law = Mixture { name: "Mixture", width: components[0].width(), splits_at_zero: false };
+    blended(Blend::Weighted, weights, components)
+}
+
+/// The component whose flag is set.
+pub fn chosen(flags: Vec<Node>, components: Vec<Dist>) -> Dist {
+    blended(Blend::Chosen, flags, components)
+}
+
+fn blended(blend: Blend, weights: Vec<Node>, components: Vec<Dist>) -> Dist {
+    let law = Mixture { name: "Mixture", width: components[0].width(), blend };
     Dist::new(law, weights.into_iter().map(|weight| Param::new(weight, 1)).collect(), components)
 }
 
-fn with_zeros(name: &'static str, p_zero: &Node, rest: Dist, splits_at_zero: bool) -> Dist {
+fn with_zeros(name: &'static str, p_zero: &Node, rest: Dist, blend: Blend) -> Dist {
     let params = vec![Param::new(p_zero, 1), Param::new(1.0 - p_zero, 1)];
-    Dist::new(Mixture { name, width: 1, splits_at_zero }, params, vec![discrete_uniform::LAW.at(&[0.0, 0.0]), rest])
+    Dist::new(Mixture { name, width: 1, blend }, params, vec![discrete_uniform::LAW.at(&[0.0, 0.0]), rest])
 }
 
 pub fn zero_inflated(p_zero: &Node, inner: Dist) -> Dist {
-    let is_continuous = !inner.support().is_discrete();
-    with_zeros("ZeroInflated", p_zero, inner, is_continuous)
+    let blend = if inner.support().is_discrete() { Blend::Weighted } else { Blend::SplitAtZero };
+    with_zeros("ZeroInflated", p_zero, inner, blend)
 }
 
 /// A discrete `inner` must have a cdf.
 pub fn hurdle(p_zero: &Node, inner: Dist) -> Dist {
     let rest = if inner.support().is_discrete() { truncated(inner, [1.0.into(), f64::INFINITY.into()]) } else { inner };
-    with_zeros("Hurdle", p_zero, rest, true)
+    with_zeros("Hurdle", p_zero, rest, Blend::SplitAtZero)
 }
 
 /// The log of the weighted sum of the exponentials of `parts`.
-fn mix(dist: &Dist, parts: &[Node]) -> Node {
+fn mix(blend: Blend, dist: &Dist, parts: &[Node]) -> Node {
     let weights = || dist.params.iter().map(|param| &param.node).zip(parts);
+    if blend == Blend::Chosen {
+        return weights().fold(f64::NEG_INFINITY.into(), |rest, (flag, part)| flag.select(part, rest));
+    }
     let total = weights().map(|(weight, part)| weight.ln() + part).reduce(|sum, term| sum.log_add_exp(term));
     let total = total.unwrap_or(f64::NEG_INFINITY.into());
     weights().fold(total.clone(), |sum, (weight, part)| {
         sum + Node::map(functions::SLOPE_AT_ZERO_WEIGHT, &[weight, part, &total])
     })
+}
+
+/// Whether `x` is among the values of a discrete component, whose own density takes that on trust for an unknown.
+fn is_value_of(component: &Dist, x: &Node) -> Node {
+    match component.support() {
+        Support::Values(values) => values.iter().fold(Node::scalar(0.0), |any, &value| any.or(&x.equals(value))),
+        Support::Integer(_) => Integer.holds(x, 1),
+        _ => Node::scalar(1.0),
+    }
 }
 
 impl Law for Mixture {
@@ -77,14 +106,23 @@ impl Law for Mixture {
     }
 
     fn log_density(&self, dist: &Dist, x: &Node) -> Node {
-        if self.splits_at_zero {
+        let has_fractions = !x.is_constant() && dist.inner.iter().any(|inner| !inner.support().is_whole());
+        let part = |inner: &Dist| match inner.log_density(x) {
+            own if has_fractions => is_value_of(inner, x).select(own, f64::NEG_INFINITY),
+            own => own,
+        };
+        if self.blend == Blend::SplitAtZero {
             return x.equals(0.0).select(dist.param(0).ln(), dist.param(1).ln() + dist.inner[1].log_density(x));
         }
-        mix(dist, &dist.inner.iter().map(|inner| inner.log_density(x)).collect::<Vec<_>>())
+        mix(self.blend, dist, &dist.inner.iter().map(part).collect::<Vec<_>>())
     }
 
     fn log_tail(&self, dist: &Dist, tail: Tail, x: &Node) -> Option<Node> {
-        Some(mix(dist, &dist.inner.iter().map(|inner| inner.small_log_tail(tail, x)).collect::<Option<Vec<_>>>()?))
+        Some(mix(
+            self.blend,
+            dist,
+            &dist.inner.iter().map(|inner| inner.small_log_tail(tail, x)).collect::<Option<Vec<_>>>()?,
+        ))
     }
 
     fn draw(&self, dist: &Dist) -> Option<Node> {
