@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{Support, Univariate};
 use crate::graph::Node;
 use crate::math::special::Tail;
+use crate::ops::Map;
 
 /// The formulas of a distribution. Each takes `x` with one draw for every row.
 pub trait Law: Any + Debug + Send + Sync {
@@ -109,6 +110,23 @@ impl Dist {
 
     pub fn log_density(&self, x: &Node) -> Node {
         if self.rows == 0 { Node::empty() } else { self.law.log_density(self, x).repeat(self.rows) }
+    }
+
+    /// As `log_density`, which trusts an unknown `x` to be whole or to have the right sum, for any `x`.
+    pub fn checked_log_density(&self, x: &Node) -> Node {
+        let (support, mut density) = (self.support(), self.log_density(x));
+        if x.is_constant() {
+            return density;
+        }
+        if support.is_whole() {
+            density = x.floor().equals(x).reduce_rows(self.rows, Map::Min).select(density, f64::NEG_INFINITY);
+        }
+        match support {
+            Support::Simplex | Support::ZeroSum | Support::Counts(_) | Support::Correlation => {
+                support.contains(x, self.width()).select(density, f64::NEG_INFINITY)
+            }
+            _ => density,
+        }
     }
 
     pub fn log_tail(&self, tail: Tail, x: &Node) -> Option<Node> {

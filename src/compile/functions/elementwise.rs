@@ -85,7 +85,7 @@ fn of_distribution(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Valu
     let x = spread(&x, distribution.event.len(), &axes, &frame).tile(dist.rows * dist.width());
     let node = match call.name {
         _ if dist.rows == 0 => None,
-        "logpdf" => Some(dist.log_density(&x)),
+        "logpdf" => Some(dist.checked_log_density(&x)),
         "logccdf" => dist.log_tail(Tail::Upper, &x),
         "logcdf" => dist.log_tail(Tail::Lower, &x),
         _ => dist.log_tail(Tail::Lower, &x).map(|log| log.exp()),

@@ -70,7 +70,7 @@ fn mix(blend: Blend, dist: &Dist, parts: &[Node]) -> Node {
 fn is_value_of(component: &Dist, x: &Node) -> Node {
     match component.support() {
         Support::Values(values) => values.iter().fold(Node::scalar(0.0), |any, &value| any.or(&x.equals(value))),
-        Support::Integer(_) => Integer.holds(x, 1),
+        Support::Integer(_) => x.floor().equals(x),
         _ => Node::scalar(1.0),
     }
 }
