@@ -59,3 +59,15 @@ fn too_many_draws_are_refused() {
         assert!(Folder::with_model(model).refusal(&options).contains("GB of memory"), "{model}");
     }
 }
+
+#[test]
+fn other_limits_are_named() {
+    let doublings: String = (1..=40).map(|k| format!("fn f{k}(x) = f{0}(f{0}(x))\n", k - 1)).collect();
+    for (model, words) in [
+        (&*format!("fn f0(x) = x\n{doublings}query f40(1)"), "over 5000000 steps"),
+        ("a ~ Normal(0, 1); b ~ ZeroSumNormal(5e7, 1)", "too many unknowns"),
+        ("fn f(t, y) = [sum(y * y[i]) for i in 1:1500]\nquery ode(f, ones(1500), 1)", "rate function is too large"),
+    ] {
+        assert!(Folder::with_model(model).refusal(&["check", "model.bmodel"]).contains(words), "{words}");
+    }
+}
