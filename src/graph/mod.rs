@@ -7,6 +7,7 @@ mod affine;
 mod arithmetic;
 mod close;
 mod constant;
+mod factored;
 mod linear;
 pub mod matrix;
 mod node;

@@ -48,11 +48,6 @@ impl Predictor {
         }
     }
 
-    pub fn into_node(self) -> Node {
-        let product = self.vector.design(Arc::new(self.design));
-        self.rest.map_or(product.clone(), |rest| product + rest)
-    }
-
     /// The first row of each distinct kind and the kind of every row, if merging them would save much.
     pub fn distinct_rows(&self) -> Option<(Vec<u32>, Vec<u32>)> {
         const SAMPLE: usize = 4096;

@@ -64,8 +64,17 @@ impl Design {
     }
 
     pub fn forward(&self, x: &[f64], out: &mut [f64]) {
+        self.forward_from(0, x, out);
+    }
+
+    pub fn backward(&self, adjoint: &[f64], into: &mut [f64]) {
+        self.backward_from(0, adjoint, into);
+    }
+
+    /// Computes as many rows as `out` holds, starting at row `first`.
+    pub fn forward_from(&self, first: usize, x: &[f64], out: &mut [f64]) {
         vectorised!(_ => for (tile, out) in out.chunks_mut(TILE).enumerate() {
-            let rows = tile * TILE..tile * TILE + out.len();
+            let rows = first + tile * TILE..first + tile * TILE + out.len();
             out.fill(0.0);
             for term in &self.terms {
                 match (&term.reach, term.coefficients.as_ref().map(|all| &all[rows.clone()])) {
@@ -91,9 +100,9 @@ impl Design {
         });
     }
 
-    pub fn backward(&self, adjoint: &[f64], into: &mut [f64]) {
+    pub fn backward_from(&self, first: usize, adjoint: &[f64], into: &mut [f64]) {
         vectorised!(_ => for (tile, adjoint) in adjoint.chunks(TILE).enumerate() {
-            let rows = tile * TILE..tile * TILE + adjoint.len();
+            let rows = first + tile * TILE..first + tile * TILE + adjoint.len();
             for term in &self.terms {
                 match (&term.reach, term.coefficients.as_ref().map(|all| &all[rows.clone()])) {
                     (Reach::One(at), None) => into[*at as usize] += sum(adjoint),

@@ -12,7 +12,8 @@ const SHORT: usize = 4;
 
 #[inline(always)]
 fn at(arguments: &Arguments<'_>, i: usize) -> [f64; MAX_ARITY] {
-    arguments.map(|values| values[if values.len() == 1 { 0 } else { i }])
+    let at = |which: usize| arguments[which][if arguments[which].len() == 1 { 0 } else { i }];
+    [at(0), at(1), at(2), at(3)]
 }
 
 impl Map {
@@ -43,7 +44,6 @@ impl Map {
 /// Returns false, having done nothing, for an operation with no vector form.
 #[inline(always)]
 fn forward_lanes<S: Simd>(simd: S, map: Map, arguments: &Arguments<'_>, out: &mut [f64]) -> bool {
-    let zero = f64x8::splat(simd, 0.0);
     macro_rules! each {
         (|$($name:ident: $which:literal),*| $value:expr) => {
             for start in (0..out.len()).step_by(LANES) {
@@ -52,12 +52,35 @@ fn forward_lanes<S: Simd>(simd: S, map: Map, arguments: &Arguments<'_>, out: &mu
             }
         };
     }
+    // Arithmetic is so cheap that a test for a single value in each block would double its cost.
+    macro_rules! plain {
+        (|$a:ident, $b:pat_param| $value:expr) => {
+            match (arguments[0], arguments[1]) {
+                (all, &[$b]) if all.len() > 1 => {
+                    for (out, &$a) in out.iter_mut().zip(all) {
+                        *out = $value
+                    }
+                }
+                (&[$a], all) if all.len() > 1 => {
+                    for (out, &$b) in out.iter_mut().zip(all) {
+                        *out = $value
+                    }
+                }
+                (&[$a], &[$b]) => out.fill($value),
+                (first, second) => {
+                    for ((out, &$a), &$b) in out.iter_mut().zip(first).zip(second) {
+                        *out = $value
+                    }
+                }
+            }
+        };
+    }
     match map {
-        Map::Add => each!(|a: 0, b: 1| a + b),
-        Map::Sub => each!(|a: 0, b: 1| a - b),
-        Map::Mul => each!(|a: 0, b: 1| a * b),
-        Map::Div => each!(|a: 0, b: 1| a / b),
-        Map::Weigh => each!(|a: 0, b: 1| a.simd_eq(0.0).select(zero, a * b)),
+        Map::Add => plain!(|a, b| a + b),
+        Map::Sub => plain!(|a, b| a - b),
+        Map::Mul => plain!(|a, b| a * b),
+        Map::Div => plain!(|a, b| a / b),
+        Map::Weigh => plain!(|a, b| chain(a, b)),
         Map::Neg => each!(|a: 0| -a),
         Map::Square => each!(|a: 0| a * a),
         Map::Sqrt => each!(|a: 0| a.sqrt()),
@@ -102,9 +125,25 @@ fn backward_lanes<S: Simd>(
             }
         }};
     }
+    let other = arguments[1 - which.min(1)];
     match (map, which) {
-        (Map::Add, _) | (Map::Sub, 0) => each!(|g| g),
-        (Map::Sub | Map::Neg, _) => each!(|g| -g),
+        (Map::Add, _) | (Map::Sub, 0) => pull_scaled(1.0, adjoint, into),
+        (Map::Sub | Map::Neg, _) => pull_scaled(-1.0, adjoint, into),
+        (Map::Mul | Map::Weigh, _)
+            if let &[factor] = other
+                && factor.is_normal() =>
+        {
+            pull_scaled(factor, adjoint, into)
+        }
+        // A finite sum had no term that needed guarding.
+        (Map::Mul | Map::Weigh, _)
+            if into.len() == 1
+                && other.len() > 1
+                && let total = simd::dot(adjoint, other)
+                && total.is_finite() =>
+        {
+            into[0] += total
+        }
         (Map::Mul | Map::Weigh, 0) => each!(|g, b: second| b.simd_eq(0.0).select(zero, g * b)),
         (Map::Mul | Map::Weigh, _) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g * a)),
         (Map::Div, 0) => each!(|g, b: second| g / b),
@@ -124,6 +163,14 @@ fn backward_lanes<S: Simd>(
         _ => return false,
     }
     true
+}
+
+#[inline(always)]
+fn pull_scaled(factor: f64, adjoint: &[f64], into: &mut [f64]) {
+    match into {
+        [only] => *only += factor * simd::sum(adjoint),
+        _ => simd::add_scaled(into, factor, adjoint),
+    }
 }
 
 #[cfg(test)]

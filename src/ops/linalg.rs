@@ -49,10 +49,6 @@ impl Kernel for Product {
             }
         });
     }
-
-    fn cost(&self) -> f64 {
-        0.5 * (self.rows * self.inner * self.columns) as f64
-    }
 }
 
 /// A symmetric matrix to its lower Cholesky factor; all NaN unless it is symmetric and positive definite.
@@ -126,11 +122,6 @@ impl Kernel for Cholesky {
             into[j * n + j] += square;
             add_scaled(&mut pivot_adjoint[..j], -2.0 * square, pivot_row);
         });
-    }
-
-    fn cost(&self) -> f64 {
-        let n = self.0 as f64;
-        n * n * (5.0 + n / 6.0)
     }
 }
 
@@ -260,11 +251,6 @@ impl Kernel for Solve {
             }
         });
     }
-
-    fn cost(&self) -> f64 {
-        let n = self.n as f64;
-        n * (n + 20.0) * (self.count as f64 + if self.lower { 0.0 } else { n / 3.0 })
-    }
 }
 
 /// A square matrix to the logarithm of the absolute value of its determinant.
@@ -304,9 +290,5 @@ impl Kernel for LogDeterminant {
             solve_lu(self.0, lu, swaps, work);
             add_scaled(row, item.adjoint[0], work);
         }
-    }
-
-    fn cost(&self) -> f64 {
-        (self.0 as f64).powi(3)
     }
 }

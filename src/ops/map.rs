@@ -87,6 +87,7 @@ impl Map {
         }
     }
 
+    #[inline(always)]
     pub fn arity(self) -> usize {
         match self {
             Map::Neg | Map::Square | Map::Sqrt | Map::Exp | Map::Log | Map::Log1p | Map::Softplus | Map::Logistic => 1,
@@ -197,15 +198,6 @@ impl Map {
             Map::And => decided(a.low > 0.0 && b.low > 0.0, a.magnitude().high == 0.0 || b.magnitude().high == 0.0),
             Map::Select => b.hull(x[2]),
             Map::Special(special) => special.range,
-        }
-    }
-
-    /// Roughly the nanoseconds that one element takes, forward and backward.
-    pub fn cost(self) -> f64 {
-        match self {
-            Map::Special(_) | Map::Pow => 40.0,
-            Map::Exp | Map::Log | Map::Log1p | Map::Softplus | Map::Logistic | Map::LogAddExp => 3.0,
-            _ => 0.7,
         }
     }
 }

@@ -55,11 +55,6 @@ pub trait Kernel: Debug + Send + Sync {
     fn is_random(&self) -> bool {
         false
     }
-
-    /// Roughly the nanoseconds that one item takes, forward and backward.
-    fn cost(&self) -> f64 {
-        (self.input_len() + self.output_len()) as f64
-    }
 }
 
 /// What a kernel's backward step is given.

@@ -1,7 +1,7 @@
 //! Fused likelihood kernels: a weighted sum of one function of an array, with its slopes, in a single pass.
 //!
 //! `Square` is the heart of a Normal likelihood, `Softplus` of a Bernoulli or Binomial one by logit, and `Exp` of
-//! a Poisson one by log rate.
+//! a Poisson one by log rate. `LogAddExp`, of two arrays, is that of a mixture.
 
 use fearless_simd::{f64x8, prelude::*};
 
@@ -14,23 +14,32 @@ pub enum Total {
     Exp,
     Log,
     Softplus,
+    LogAddExp,
 }
 
 /// Each lane multiplies factors of at most 2, so this many blocks cannot overflow.
 const BLOCKS_PER_LOG: usize = 1000;
 
 impl Total {
-    /// Returns the sum, and leaves its derivative by each element in `slopes`.
-    /// `x` has at least two elements; `weights` has as many, or one for all.
-    pub fn forward(self, x: &[f64], weights: &[f64], slopes: &mut [f64]) -> f64 {
+    /// Returns the sum, and leaves its derivative by each element in `slopes`. Only `LogAddExp` uses the second of
+    /// each pair. The arrays have at least two elements; `weights` has as many, or one for all. Only `Identity`
+    /// allows for a weight of zero on an element that is not finite.
+    pub fn forward(self, x: [&[f64]; 2], weights: &[f64], slopes: [&mut [f64]; 2]) -> f64 {
         vectorised!(simd => match (self, weights) {
-            (Total::Softplus, &[weight]) => softplus_by_products(simd, x, weight, slopes),
+            (Total::Softplus, &[weight]) => softplus_by_products(simd, x[0], weight, slopes[0]),
+            (Total::LogAddExp, &[weight]) => mixture_by_products(simd, x, weight, slopes),
             _ => self.weighted(simd, x, weights, slopes),
         })
     }
 
     #[inline(always)]
-    fn weighted<S: Simd>(self, simd: S, x: &[f64], weights: &[f64], slopes: &mut [f64]) -> f64 {
+    fn weighted<S: Simd>(
+        self,
+        simd: S,
+        [x, other]: [&[f64]; 2],
+        weights: &[f64],
+        [slopes, other_slopes]: [&mut [f64]; 2],
+    ) -> f64 {
         let zero = f64x8::splat(simd, 0.0);
         let mut total = zero;
         // `$neutral` pads the last block with a value at which the function is zero.
@@ -45,7 +54,22 @@ impl Total {
             };
         }
         match self {
-            Total::Identity => each!(0.0, |x| (x, zero + 1.0)),
+            Total::Identity => {
+                for start in (0..x.len()).step_by(LANES) {
+                    let weight = load(simd, weights, start, 0.0);
+                    total = weight.mul_add(weight.simd_eq(0.0).select(zero, load(simd, x, start, 0.0)), total);
+                    store(weight, slopes, start);
+                }
+            }
+            Total::LogAddExp => {
+                for start in (0..x.len()).step_by(LANES) {
+                    let (weight, (larger, factor, shares)) =
+                        (load(simd, weights, start, 0.0), mixture_parts(simd, [x, other], start));
+                    total = weight.mul_add(larger + simd::log_of_normal(factor, zero), total);
+                    store(weight * shares[0], slopes, start);
+                    store(weight * shares[1], other_slopes, start);
+                }
+            }
             Total::Square => each!(0.0, |x| (x * x, x * 2.0)),
             Total::Exp => each!(f64::NEG_INFINITY, |x| {
                 let value = simd::exp(x);
@@ -82,6 +106,42 @@ fn softplus_by_products<S: Simd>(simd: S, x: &[f64], weight: f64, slopes: &mut [
             total += positive_part;
             product *= factor;
             store(slope * weight, slopes, start);
+        }
+        total += simd::log_of_normal(product, zero);
+    }
+    weight * sum_lanes(total.to_array())
+}
+
+/// `log(exp(a) + exp(b)) = larger + log(factor)`, and the share of each. The larger carries any NaN, and a share
+/// too small to matter is exactly zero.
+#[inline(always)]
+fn mixture_parts<S: Simd>(simd: S, [a, b]: [&[f64]; 2], start: usize) -> (f64x8<S>, f64x8<S>, [f64x8<S>; 2]) {
+    let (a, b) = (load(simd, a, start, 0.0), load(simd, b, start, f64::NEG_INFINITY));
+    let (zero, gap) = (f64x8::splat(simd, 0.0), a - b);
+    let small = gap.abs().simd_lt(690.0).select(simd::exp_of_minus_abs(gap), zero);
+    let (first_wins, factor) = (gap.simd_gt(0.0), small + 1.0);
+    let inverse = (zero + 1.0) / factor;
+    let shares = [first_wins.select(inverse, small * inverse), first_wins.select(small * inverse, inverse)];
+    (first_wins.select(a, gap.is_nan().select(a + b, b)), factor, shares)
+}
+
+#[inline(always)]
+fn mixture_by_products<S: Simd>(
+    simd: S,
+    x: [&[f64]; 2],
+    weight: f64,
+    [first_slopes, second_slopes]: [&mut [f64]; 2],
+) -> f64 {
+    let (zero, len) = (f64x8::splat(simd, 0.0), x[0].len());
+    let mut total = zero;
+    for first in (0..len).step_by(LANES * BLOCKS_PER_LOG) {
+        let mut product = zero + 1.0;
+        for start in (first..len.min(first + LANES * BLOCKS_PER_LOG)).step_by(LANES) {
+            let (larger, factor, shares) = mixture_parts(simd, x, start);
+            total += larger;
+            product *= factor;
+            store(shares[0] * weight, first_slopes, start);
+            store(shares[1] * weight, second_slopes, start);
         }
         total += simd::log_of_normal(product, zero);
     }

@@ -140,10 +140,6 @@ impl Kernel for Factor {
             (item.input.split_at(self.block.entries), into.split_at_mut(self.block.entries));
         self.block.solver.backward(values, rhs, work, [item.adjoint[0], item.adjoint[1]], into_values, into_rhs);
     }
-
-    fn cost(&self) -> f64 {
-        0.5 * self.block.solver.flops()
-    }
 }
 
 /// Noise, and then the input of a block unless that is constant, to a draw.

@@ -244,8 +244,4 @@ impl Kernel for Run {
     fn is_random(&self) -> bool {
         self.gives_states && self.schedule.for_maximum.is_none()
     }
-
-    fn cost(&self) -> f64 {
-        self.schedule.elimination.cost()
-    }
 }

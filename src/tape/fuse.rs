@@ -4,18 +4,29 @@
 //! once, and what is left is a weighted total of one function of a linear predictor, with equal rows merged.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use super::scalar::SHORT;
+use super::scaled::Rescaler;
 use crate::graph::{Node, Op, Predictor, deep};
-use crate::math::Rng;
-use crate::math::simd::{add_scaled, vectorised};
-use crate::ops::{Item, Kernel, Map, Total, chain, unique_key};
+use crate::math::simd::add_scaled;
+use crate::ops::{Map, Total, chain};
 
-/// A constant plus weighted scalars.
+/// A constant, plus weighted scalars, plus totals over rows.
 #[derive(Debug, Default, Clone)]
 pub struct Sum {
-    pub offset: f64,
-    pub terms: Vec<(f64, Node)>,
+    pub(super) offset: f64,
+    pub(super) terms: Vec<(f64, Node)>,
+    pub(super) totals: Vec<Weighted>,
+}
+
+/// `factor` times the weighted sum of one function of arrays of equal length, which is at least 2.
+#[derive(Debug, Clone)]
+pub struct Weighted {
+    pub kind: Total,
+    pub args: Vec<Node>,
+    /// One for each row, or one for all.
+    pub weights: Vec<f64>,
+    pub factor: Node,
 }
 
 /// Nodes that still have to be summed, with a weight for each element. The tallest is taken first, when every node
@@ -25,14 +36,16 @@ type Waiting = BTreeMap<(u32, u128), (Node, Vec<f64>)>;
 impl Sum {
     /// Adds up every element, just as written.
     pub fn plain(nodes: &[Node]) -> Sum {
-        Sum { offset: 0.0, terms: nodes.iter().map(|node| (1.0, node.sum())).collect() }
+        Sum { offset: 0.0, terms: nodes.iter().map(|node| (1.0, node.sum())).collect(), totals: Vec::new() }
     }
 
     /// Adds up every element. Where the plain sum is not finite, neither is this one.
     pub fn fused(nodes: &[Node]) -> Sum {
         let mut waiting = Waiting::new();
         nodes.iter().for_each(|node| pass(&mut waiting, node, vec![1.0; node.len()]));
-        Sum::of(waiting)
+        let (mut sum, mut rescaler) = (Sum::of(waiting), Rescaler::default());
+        sum.totals.iter_mut().flat_map(|total| &mut total.args).for_each(|arg| *arg = rescaler.apply(arg));
+        sum
     }
 
     fn of(mut waiting: Waiting) -> Sum {
@@ -51,6 +64,7 @@ impl Sum {
         pass(&mut waiting, node, weights);
         let inner = deep(|| Sum::of(waiting));
         self.terms.extend(inner.terms.into_iter().map(|(weight, term)| (weight, factor * term)));
+        self.totals.extend(inner.totals.into_iter().map(|total| Weighted { factor: factor * total.factor, ..total }));
         self.terms.push((inner.offset, factor.clone()));
         self.terms.retain(|(weight, _)| *weight != 0.0);
     }
@@ -112,38 +126,46 @@ impl Sum {
                 design.backward(&weights, &mut pulled);
                 pass(waiting, &args[0], pulled);
             }
-            Op::Map(Map::Square) => self.total(Total::Square, node, &args[0], weights),
-            Op::Map(Map::Exp) => self.total(Total::Exp, node, &args[0], weights),
-            Op::Map(Map::Log) => self.total(Total::Log, node, &args[0], weights),
-            Op::Map(Map::Softplus) => self.total(Total::Softplus, node, &args[0], weights),
-            _ => self.total(Total::Identity, node, node, weights),
+            Op::Map(Map::Square) => self.total(Total::Square, node, args, weights),
+            Op::Map(Map::Exp) => self.total(Total::Exp, node, args, weights),
+            Op::Map(Map::Log) => self.total(Total::Log, node, args, weights),
+            Op::Map(Map::Softplus) => self.total(Total::Softplus, node, args, weights),
+            Op::Map(Map::LogAddExp) => self.total(Total::LogAddExp, node, args, weights),
+            _ => self.total(Total::Identity, node, std::slice::from_ref(node), weights),
         }
     }
 
-    /// Adds the weighted sum of `node`, which is the function `kind` of `x`.
-    fn total(&mut self, kind: Total, node: &Node, x: &Node, mut weights: Vec<f64>) {
+    /// Adds the weighted sum of `node`, which is the function `kind` of `args`.
+    fn total(&mut self, kind: Total, node: &Node, args: &[Node], mut weights: Vec<f64>) {
         let rows: Vec<u32> = (0..weights.len() as u32).filter(|&row| weights[row as usize] != 0.0).collect();
-        weights.retain(|&weight| weight != 0.0);
-        if let [weight] = weights[..] {
-            self.terms.push((weight, node.gather(&rows)));
+        if rows.len() == 1 || node.len() <= SHORT {
+            self.terms.extend(rows.iter().map(|&row| (weights[row as usize], node.gather(&[row]))));
             return;
         }
-        let mut x = x.gather(&rows);
-        if x.len() >= 16 && kind != Total::Identity {
-            let mut predictor = Predictor::of(&x);
+        let mut args: Vec<Node> = args.iter().map(|arg| arg.repeat(node.len())).collect();
+        // A plain sum keeps its idle rows, and so can share its work with the totals that use them.
+        if kind != Total::Identity {
+            weights.retain(|&weight| weight != 0.0);
+            args.iter_mut().for_each(|arg| *arg = arg.gather(&rows));
+        }
+        if let [x] = &mut args[..]
+            && x.len() >= 16
+            && kind != Total::Identity
+        {
+            let mut predictor = Predictor::of(x);
             if let Some((firsts, kinds)) = predictor.distinct_rows().filter(|(firsts, _)| firsts.len() > 1) {
                 let mut merged = vec![0.0; firsts.len()];
                 kinds.iter().zip(&weights).for_each(|(&kind, weight)| merged[kind as usize] += weight);
                 (predictor.design, weights) = (predictor.design.select_rows(&firsts), merged);
-                x = predictor.into_node();
+                *x = predictor.into_factored_node();
             } else if predictor.design.terms.len() > 2 {
-                x = predictor.into_node();
+                *x = predictor.into_factored_node();
             }
         }
         if weights.iter().all(|&weight| weight == weights[0]) {
-            weights.truncate(1);
+            weights = vec![weights[0]];
         }
-        self.terms.push((1.0, x.batch(Arc::new(Weighted { kind, len: x.len(), weights, key: unique_key() }))));
+        self.totals.push(Weighted { kind, args, weights, factor: Node::scalar(1.0) });
     }
 }
 
@@ -152,43 +174,5 @@ fn pass(waiting: &mut Waiting, node: &Node, weights: Vec<f64>) {
     match waiting.get_mut(&(node.height(), node.id())) {
         Some((_, held)) => add_scaled(held, 1.0, &weights),
         None => drop(waiting.insert((node.height(), node.id()), (node.clone(), weights))),
-    }
-}
-
-#[derive(Debug)]
-struct Weighted {
-    kind: Total,
-    len: usize,
-    weights: Vec<f64>,
-    key: u64,
-}
-
-impl Kernel for Weighted {
-    fn identity(&self) -> (&'static str, [u64; 3]) {
-        ("total", [self.key, 0, 0])
-    }
-
-    fn input_len(&self) -> usize {
-        self.len
-    }
-
-    fn output_len(&self) -> usize {
-        1
-    }
-
-    fn scratch(&self) -> Vec<f64> {
-        vec![0.0; self.len]
-    }
-
-    fn forward(&self, input: &[f64], output: &mut [f64], slopes: &mut [f64], _: &mut Rng) {
-        output[0] = self.kind.forward(input, &self.weights, slopes);
-    }
-
-    fn backward(&self, item: Item<'_>, slopes: &mut [f64], into: &mut [f64]) {
-        vectorised!(_ => add_scaled(into, item.adjoint[0], slopes));
-    }
-
-    fn cost(&self) -> f64 {
-        self.len as f64 * if matches!(self.kind, Total::Identity | Total::Square) { 0.5 } else { 2.5 }
     }
 }

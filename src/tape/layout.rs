@@ -5,11 +5,14 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gather::Copies;
+use super::row_plan::RowPlan;
+use super::scalar::{SHORT, Scalar};
 use super::step::{Action, Step};
 use super::{Sum, Tape};
 use crate::graph::{Node, NodeMap, Op, order};
+use crate::ops::Map;
 
-struct Layout {
+pub struct Layout {
     tape: Tape,
     inputs: FxHashMap<u32, u32>,
     /// Where each node starts, and whether it needs an adjoint.
@@ -18,25 +21,35 @@ struct Layout {
     spare: usize,
 }
 
-pub fn build(inputs: &[u32], active: usize, outputs: &[Node], objective: &Sum) -> Tape {
-    let roots = || outputs.iter().chain(objective.terms.iter().map(|(_, term)| term));
-    let nodes = order(roots());
-    // A copy reads straight from where its elements are made, so a copy that only copies read is never made.
-    let is_copy = |node: &Node| matches!(node.op(), Op::Unknown(_) | Op::Gather(_) | Op::Repeat | Op::Concat(_));
-    let read = nodes.iter().filter(|node| !is_copy(node)).flat_map(|node| node.args());
-    let read: FxHashSet<u128> = read.chain(roots()).map(Node::id).collect();
+pub fn is_copy(node: &Node) -> bool {
+    matches!(node.op(), Op::Unknown(_) | Op::Gather(_) | Op::Repeat | Op::Concat(_))
+}
+
+pub fn is_adjacent(positions: &[u32]) -> bool {
+    positions.windows(2).all(|pair| pair[1] == pair[0] + 1)
+}
+
+fn is_short_map(node: &Node) -> bool {
+    matches!(node.op(), Op::Map(_)) && node.len() <= SHORT
+}
+
+/// Only a tape with an objective has adjoints.
+pub fn build(inputs: &[u32], active: usize, outputs: &[Node], objective: Option<&Sum>) -> Tape {
+    let (terms, totals) = objective.map_or((&[][..], &[][..]), |sum| (&sum.terms, &sum.totals));
+    let roots: Vec<&Node> = outputs.iter().chain(terms.iter().map(|(_, term)| term)).collect();
+    let plans = RowPlan::all(totals, &roots);
+    let nodes = order(roots.iter().copied().chain(plans.iter().flat_map(RowPlan::sources)));
+    // A copy reads straight from where its elements are made, and so does a short map. A copy that only they read is
+    // never made.
+    let read = nodes.iter().filter(|node| !is_copy(node) && !is_short_map(node)).flat_map(|node| node.args());
+    let stored = roots.iter().chain(plans.iter().flat_map(|plan| &plan.stored)).copied();
+    let read: FxHashSet<u128> = read.chain(stored).map(Node::id).collect();
     let tape = Tape {
-        steps: Vec::new(),
         constants: vec![(inputs.len(), Node::scalar(1.0))],
-        outputs: Vec::new(),
-        terms: Vec::new(),
-        offset: objective.offset,
+        offset: objective.map(|sum| sum.offset),
         active,
-        inputs: inputs.len(),
-        first_step: 0,
         values: inputs.len() + 1,
-        scratch: Vec::new(),
-        cost: 0.0,
+        ..Tape::default()
     };
     let places = inputs.iter().enumerate().map(|(place, &id)| (id, place as u32)).collect();
     let mut layout = Layout { tape, inputs: places, places: NodeMap::default(), spare: inputs.len() };
@@ -44,16 +57,18 @@ pub fn build(inputs: &[u32], active: usize, outputs: &[Node], objective: &Sum) -
         let start = layout.reserve(node, false).start;
         layout.tape.constants.push((start, node.clone()));
     }
-    layout.tape.first_step = layout.tape.values;
+    layout.tape.fixed = inputs.len()..layout.tape.values;
     for &node in nodes.iter().filter(|node| !node.is_constant()) {
-        match is_copy(node) {
-            true if read.contains(&node.id()) => layout.copy(node),
-            true => {}
-            false => layout.compute(node),
+        match node.op() {
+            Op::Map(map) if is_short_map(node) => layout.unroll(node, *map),
+            _ if !is_copy(node) => layout.compute(node),
+            _ if read.contains(&node.id()) => layout.copy(node),
+            _ => {}
         }
     }
     layout.tape.outputs = outputs.iter().map(|node| layout.range(node)).collect();
-    layout.tape.terms = objective.terms.iter().map(|(weight, node)| (*weight, layout.range(node).start)).collect();
+    layout.tape.terms = terms.iter().map(|(weight, node)| (*weight, layout.range(node).start)).collect();
+    layout.tape.rows = plans.iter().map(|plan| plan.program(&layout)).collect();
     layout.tape
 }
 
@@ -64,34 +79,64 @@ impl Layout {
         self.range(node)
     }
 
-    fn range(&self, node: &Node) -> Range<usize> {
+    pub fn range(&self, node: &Node) -> Range<usize> {
         let start = self.places[&node.id()].0;
         start..start + node.len()
     }
 
-    fn copy(&mut self, node: &Node) {
+    pub fn is_active(&self, node: &Node) -> bool {
+        self.places[&node.id()].1
+    }
+
+    /// Where an element is made, and whether it needs an adjoint.
+    fn origin(&self, node: &Node, position: usize) -> (u32, bool) {
+        let (source, at) = node.origin(position);
+        let Op::Unknown(ids) = source.op() else {
+            let (start, is_active) = self.places[&source.id()];
+            return ((start + at) as u32, is_active);
+        };
+        let place = self.inputs.get(&ids[at]).copied().unwrap_or(self.spare as u32);
+        (place, (place as usize) < self.tape.active)
+    }
+
+    /// Where each element is made, and whether any needs an adjoint.
+    pub fn positions(&self, node: &Node) -> (Vec<u32>, bool) {
         let mut is_active = false;
-        let positions = (0..node.len()).map(|position| {
-            let (source, at) = node.origin(position);
-            let (place, wants) = match source.op() {
-                Op::Unknown(ids) => {
-                    let place = self.inputs.get(&ids[at]).map_or(self.spare, |&place| place as usize);
-                    (place, place < self.tape.active)
-                }
-                _ => (self.places[&source.id()].0 + at, self.places[&source.id()].1),
-            };
-            is_active |= wants;
-            place as u32
-        });
-        let positions: Vec<u32> = positions.collect();
-        if positions.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+        let origins = (0..node.len()).map(|position| self.origin(node, position));
+        (origins.inspect(|origin| is_active |= origin.1).map(|origin| origin.0).collect(), is_active)
+    }
+
+    fn copy(&mut self, node: &Node) {
+        let (positions, is_active) = self.positions(node);
+        if is_adjacent(&positions) {
             self.places.insert(node.id(), (positions[0] as usize, is_active));
             return;
         }
-        let out = self.reserve(node, is_active);
-        self.tape.cost += 10.0 + node.len() as f64;
-        let action = Action::Copy(Copies::new(positions));
+        let (out, action) = (self.reserve(node, is_active), Action::Copy(Copies::new(positions)));
         self.tape.steps.push(Step { action, args: std::array::from_fn(|_| 0..1), out, active: u8::from(is_active) });
+    }
+
+    fn unroll(&mut self, node: &Node, map: Map) {
+        let each = (0..node.len()).map(|position| {
+            let mut scalar = Scalar { map, args: [0; _], out: (self.tape.values + position) as u32, active: 0 };
+            for (which, arg) in node.args().iter().enumerate() {
+                let (place, is_active) = self.origin(arg, position % arg.len());
+                scalar.args[which] = place;
+                scalar.active |= u8::from(is_active && map.is_smooth_in(which)) << which;
+            }
+            scalar
+        });
+        let scalars: Vec<Scalar> = each.collect();
+        let out = self.reserve(node, scalars.iter().any(|scalar| scalar.active != 0));
+        match self.tape.steps.last_mut() {
+            Some(Step { action: Action::Scalars(run), .. }) => run.extend(scalars),
+            _ => self.tape.steps.push(Step {
+                action: Action::Scalars(scalars),
+                args: std::array::from_fn(|_| 0..1),
+                out,
+                active: 1,
+            }),
+        }
     }
 
     fn compute(&mut self, node: &Node) {
@@ -102,30 +147,24 @@ impl Layout {
                 Op::Lookup { .. } => which == 0,
                 _ => true,
             };
-            active |= u8::from(is_smooth && self.places[&arg.id()].1) << which;
+            active |= u8::from(is_smooth && self.is_active(arg)) << which;
         }
-        let (len, arg_len) = (node.len() as f64, node.args()[0].len() as f64);
-        let (action, cost) = match node.op() {
-            Op::Map(map) if node.len() == 1 => (Action::Scalar(*map), 3.0 * map.cost()),
-            Op::Map(map) => (Action::Map(*map), 15.0 + len * map.cost()),
-            Op::Segments(starts) => (Action::Segments(starts.clone()), arg_len + len),
-            Op::Lookup { base, stride, count } => {
-                (Action::Lookup { base: base.clone(), stride: *stride, count: *count }, 3.0 * len)
-            }
-            Op::Design(design) => (Action::Design(design.clone()), design.terms.len() as f64 * (5.0 + 0.5 * len)),
-            Op::Scan(pattern) => (Action::Scan(pattern.clone()), 4.0 * len),
+        let action = match node.op() {
+            Op::Map(map) => Action::Map(*map),
+            Op::Segments(starts) => Action::Segments(starts.clone()),
+            Op::Lookup { base, stride, count } => Action::Lookup { base: base.clone(), stride: *stride, count: *count },
+            Op::Design(design) => Action::Design(design.clone()),
+            Op::Scan(pattern) => Action::Scan(pattern.clone()),
             Op::Batch(kernel) => {
                 let (items, own, start) = (node.len() / kernel.output_len(), kernel.scratch(), self.tape.scratch.len());
                 // Only a backward pass needs what each item left behind.
                 (0..if active == 0 { 1 } else { items }).for_each(|_| self.tape.scratch.extend_from_slice(&own));
-                let stride = if active == 0 { 0 } else { own.len() };
-                (Action::Batch(kernel.clone(), start..start + own.len(), stride), items as f64 * kernel.cost())
+                Action::Batch(kernel.clone(), start..start + own.len(), if active == 0 { 0 } else { own.len() })
             }
             Op::Constant(_) | Op::Unknown(_) | Op::Gather(_) | Op::Repeat | Op::Concat(_) => return,
         };
         let args = std::array::from_fn(|which| self.range(node.args().get(which).unwrap_or(&node.args()[0])));
         let out = self.reserve(node, active != 0);
-        self.tape.cost += 5.0 + cost;
         self.tape.steps.push(Step { action, args, out, active });
     }
 }

@@ -5,44 +5,50 @@
 mod fuse;
 mod gather;
 mod layout;
+mod row_plan;
+mod rows;
+mod scalar;
+mod scaled;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
 pub use fuse::Sum;
+use rows::Rows;
 use step::Step;
 
 use crate::graph::Node;
 use crate::math::Rng;
 
 /// A program that any number of threads may run, each in its own memory.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Tape {
     steps: Vec<Step>,
     constants: Vec<(usize, Node)>,
     outputs: Vec<Range<usize>>,
-    /// The objective is `offset` plus each of these weights times the value in its place.
+    /// The objective, if there is one, is this, plus each of `terms` times the value in its place, plus `rows`.
+    offset: Option<f64>,
     terms: Vec<(f64, usize)>,
-    offset: f64,
+    rows: Vec<Rows>,
     active: usize,
-    inputs: usize,
-    /// Where the adjoints of steps start. Constants lie between the inputs and here.
-    first_step: usize,
+    /// The constants, which lie between the inputs and the steps.
+    fixed: Range<usize>,
     values: usize,
     scratch: Vec<f64>,
-    cost: f64,
 }
 
 impl Tape {
     /// Computes `outputs` from the unknowns `inputs`. Any other unknown is taken to be 1: no element that matters
     /// may read it.
     pub fn forward_only(inputs: &[u32], outputs: &[Node]) -> Tape {
-        layout::build(inputs, 0, outputs, &Sum::default())
+        layout::build(inputs, 0, outputs, None)
     }
 
-    /// Also computes `objective`, and its gradient by the first `active` inputs.
-    pub fn with_gradient(inputs: &[u32], active: usize, objective: &Sum, outputs: &[Node]) -> Tape {
-        layout::build(inputs, active, outputs, objective)
+    /// Computes `objective`, and its gradient by the first `active` inputs.
+    pub fn with_gradient(inputs: &[u32], active: usize, objective: &Sum) -> Tape {
+        layout::build(inputs, active, &[], Some(objective))
     }
 
     /// Forgets where the other outputs are. They are still computed.
@@ -51,15 +57,11 @@ impl Tape {
         self
     }
 
-    /// Roughly the nanoseconds that a gradient takes.
-    pub fn cost(&self) -> f64 {
-        self.cost
-    }
-
     /// Memory to run in. It starts with the inputs, for the caller to fill.
     pub fn memory(&self) -> Vec<f64> {
-        let adjoints = if self.active > 0 { self.values } else { 0 };
-        let mut memory = vec![0.0; self.values + self.scratch.len() + adjoints];
+        let adjoints = if self.offset.is_some() { self.values } else { 0 };
+        let work = self.rows.iter().map(|rows| rows.work_len(self.values)).max().unwrap_or(0);
+        let mut memory = vec![0.0; self.values + self.scratch.len() + adjoints + work];
         for (start, node) in &self.constants {
             memory[*start..start + node.len()].copy_from_slice(node.values().unwrap_or_default());
         }
@@ -67,34 +69,38 @@ impl Tape {
         memory
     }
 
-    /// Returns the objective.
-    pub fn forward(&self, memory: &mut [f64], rng: &mut Rng) -> f64 {
+    pub fn forward(&self, memory: &mut [f64], rng: &mut Rng) {
         let (values, scratch) = memory.split_at_mut(self.values);
         for step in &self.steps {
             step.forward(values, scratch, rng);
         }
-        self.terms.iter().fold(self.offset, |sum, &(weight, place)| sum + weight * values[place])
     }
 
     pub fn output<'m>(&self, memory: &'m [f64], which: usize) -> &'m [f64] {
         &memory[self.outputs[which].clone()]
     }
 
-    /// The gradient at the point last run forward.
-    pub fn backward<'m>(&self, memory: &'m mut [f64]) -> &'m [f64] {
-        if self.active == 0 {
-            return &[];
-        }
+    /// The objective and, where that is finite, its gradient. With `is_threaded`, other threads share a large
+    /// likelihood, which changes no digit.
+    pub fn gradient<'m>(&self, memory: &'m mut [f64], is_threaded: bool) -> (f64, &'m [f64]) {
+        // No step of an objective is random.
+        self.forward(memory, &mut rand::SeedableRng::from_seed([1; 32]));
         let (values, rest) = memory.split_at_mut(self.values);
-        let (scratch, adjoints) = rest.split_at_mut(self.scratch.len());
-        adjoints[..self.inputs].fill(0.0);
-        adjoints[self.first_step..].fill(0.0);
+        let (scratch, rest) = rest.split_at_mut(self.scratch.len());
+        let (adjoints, work) = rest.split_at_mut(self.values);
+        adjoints[..self.fixed.start].fill(0.0);
+        adjoints[self.fixed.end..].fill(0.0);
+        let mut objective = self.offset.unwrap_or(0.0);
         for &(weight, place) in &self.terms {
+            objective += weight * values[place];
             adjoints[place] += weight;
         }
-        for step in self.steps.iter().rev() {
-            step.backward(values, scratch, adjoints);
+        for rows in &self.rows {
+            objective += rows.run(values, work, adjoints, is_threaded);
         }
-        &adjoints[..self.active]
+        if objective.is_finite() {
+            self.steps.iter().rev().for_each(|step| step.backward(values, scratch, adjoints));
+        }
+        (objective, &adjoints[..self.active])
     }
 }

@@ -4,13 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::gather::Copies;
+use super::scalar::Scalar;
 use crate::math::Rng;
 use crate::math::simd::sum;
-use crate::ops::{Design, Indices, Item, Kernel, MAX_ARITY, Map, Pattern, chain};
+use crate::ops::{Design, Indices, Item, Kernel, MAX_ARITY, Map, Pattern};
 
 #[derive(Debug)]
 pub enum Action {
-    Scalar(Map),
+    /// Each with its own arguments and result.
+    Scalars(Vec<Scalar>),
     Map(Map),
     /// From anywhere in memory.
     Copy(Copies),
@@ -41,25 +43,20 @@ fn looked_up(base: u32, stride: u32, count: u32, index: f64) -> Option<usize> {
 }
 
 impl Step {
-    #[inline(always)]
-    fn scalars(&self, values: &[f64]) -> [f64; MAX_ARITY] {
-        std::array::from_fn(|which| values[self.args[which].start])
-    }
-
     fn wants(&self, which: usize) -> bool {
         self.active >> which & 1 == 1
     }
 
     #[inline]
     pub fn forward(&self, values: &mut [f64], scratch: &mut [f64], rng: &mut Rng) {
-        if let Action::Scalar(map) = self.action {
-            values[self.out.start] = map.value(&self.scalars(values));
-            return;
+        if let Action::Scalars(run) = &self.action {
+            return run.iter().for_each(|scalar| scalar.forward(values));
         }
         let (earlier, out) = values[..self.out.end].split_at_mut(self.out.start);
         let arg = |which: usize| &earlier[self.args[which].clone()];
         match &self.action {
-            Action::Scalar(map) | Action::Map(map) => map.forward(std::array::from_fn(arg), out),
+            Action::Scalars(_) => {}
+            Action::Map(map) => map.forward([arg(0), arg(1), arg(2), arg(3)], out),
             Action::Copy(copies) => copies.forward(earlier, out),
             Action::Segments(starts) => {
                 for (out, ends) in out.iter_mut().zip(starts.windows(2)) {
@@ -93,23 +90,23 @@ impl Step {
         if self.active == 0 {
             return;
         }
-        if let Action::Scalar(map) = self.action {
-            let adjoint = adjoints[self.out.start];
-            if adjoint != 0.0 {
-                let (x, y) = (self.scalars(values), values[self.out.start]);
-                for which in (0..MAX_ARITY).filter(|&which| self.wants(which)) {
-                    adjoints[self.args[which].start] += chain(map.partial(&x, y, which), adjoint);
-                }
-            }
-            return;
+        if let Action::Scalars(run) = &self.action {
+            return run.iter().rev().for_each(|scalar| scalar.backward(values, adjoints));
         }
         let (earlier, adjoint) = adjoints[..self.out.end].split_at_mut(self.out.start);
         let (arg, out) = (|which: usize| &values[self.args[which].clone()], &values[self.out.clone()]);
         let first = self.args[0].clone();
         match &self.action {
-            Action::Scalar(map) | Action::Map(map) => {
+            Action::Scalars(_) => {}
+            Action::Map(map) => {
                 for which in (0..MAX_ARITY).filter(|&which| self.wants(which)) {
-                    map.backward(std::array::from_fn(arg), out, adjoint, which, &mut earlier[self.args[which].clone()]);
+                    map.backward(
+                        [arg(0), arg(1), arg(2), arg(3)],
+                        out,
+                        adjoint,
+                        which,
+                        &mut earlier[self.args[which].clone()],
+                    );
                 }
             }
             Action::Copy(copies) => copies.backward(adjoint, earlier),

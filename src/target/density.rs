@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::centring::Tuner;
 use crate::graph::Node;
 use crate::infer::LogDensity;
-use crate::math::{Rng, rng_stream};
+
 use crate::tape::{Sum, Tape};
 
 /// A clone shares the tape, and has its own memory and its own centring.
@@ -16,30 +16,19 @@ pub struct Target {
     memory: Vec<f64>,
     dim: usize,
     inputs: usize,
-    /// No step of a density draws from it.
-    rng: Rng,
+    /// Shares a large likelihood out among threads.
+    pub is_threaded: bool,
 }
 
 impl Target {
     pub(super) fn new(inputs: &[u32], dim: usize, terms: &[Node], tuner: Option<Tuner>) -> Target {
-        let tape = Arc::new(Tape::with_gradient(inputs, dim, &Sum::fused(terms), &[]));
-        Target {
-            tape,
-            tuner: tuner.map(Arc::new),
-            memory: Vec::new(),
-            dim,
-            inputs: inputs.len(),
-            rng: rng_stream(0, 0),
-        }
+        let tape = Arc::new(Tape::with_gradient(inputs, dim, &Sum::fused(terms)));
+        Target { tape, tuner: tuner.map(Arc::new), memory: Vec::new(), dim, inputs: inputs.len(), is_threaded: false }
     }
 
     /// How far each hierarchical unknown is centred.
     pub fn centring(&self) -> Vec<f64> {
         self.memory.get(self.dim..self.inputs).map_or_else(|| vec![0.0; self.inputs - self.dim], <[f64]>::to_vec)
-    }
-
-    pub fn tape(&self) -> &Tape {
-        &self.tape
     }
 }
 
@@ -53,12 +42,12 @@ impl LogDensity for Target {
             self.memory = self.tape.memory();
         }
         self.memory[..self.dim].copy_from_slice(position);
-        let log_density = self.tape.forward(&mut self.memory, &mut self.rng);
+        let (log_density, slopes) = self.tape.gradient(&mut self.memory, self.is_threaded);
         if !log_density.is_finite() {
             gradient.fill(0.0);
             return f64::NEG_INFINITY;
         }
-        gradient.copy_from_slice(self.tape.backward(&mut self.memory));
+        gradient.copy_from_slice(slopes);
         log_density
     }
 

@@ -6,7 +6,7 @@ use super::fit::needs_simulation;
 use super::point;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::graph::{Node, Substitution};
-use crate::math::rng_stream;
+
 use crate::model::{Model, Role, Site, Split};
 use crate::reduce::Plan;
 use crate::tape::{Sum, Tape};
@@ -46,14 +46,12 @@ pub fn density_at(model: &Model, point: &Value) -> Result<Evaluated> {
     };
     let plan = Plan::summing(model, sites.iter().map(fix).collect())?;
     let terms: Vec<Node> = plan.sites.iter().map(Site::log_density).collect();
-    let tape = Tape::with_gradient(&inputs, inputs.len(), &Sum::plain(&terms), &[]);
+    let tape = Tape::with_gradient(&inputs, inputs.len(), &Sum::plain(&terms));
     let mut memory = tape.memory();
     memory.iter_mut().zip(&inputs).for_each(|(place, id)| *place = values[id]);
-    let log_density = Some(tape.forward(&mut memory, &mut rng_stream(0, 0)))
-        .filter(|value| is_possible && !value.is_nan())
-        .unwrap_or(f64::NEG_INFINITY);
-    let slopes: rustc_hash::FxHashMap<u32, f64> =
-        inputs.iter().copied().zip(tape.backward(&mut memory).iter().copied()).collect();
+    let (log_density, slopes) = tape.gradient(&mut memory, false);
+    let log_density = Some(log_density).filter(|value| is_possible && !value.is_nan()).unwrap_or(f64::NEG_INFINITY);
+    let slopes: rustc_hash::FxHashMap<u32, f64> = inputs.iter().copied().zip(slopes.iter().copied()).collect();
     let continuous = given.iter().filter(|own| own.ids.iter().flatten().any(|id| slopes.contains_key(id)));
     let slope = |id: &Option<u32>| {
         if log_density.is_finite() { id.and_then(|id| slopes.get(&id).copied()).unwrap_or(0.0) } else { f64::NAN }

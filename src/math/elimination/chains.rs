@@ -103,11 +103,6 @@ impl Chains {
         }
     }
 
-    pub fn cost(&self) -> f64 {
-        let passes = self.links.len() as f64 * (8.0 + 0.7 * (self.states * self.states) as f64);
-        60.0 + passes + (3 * self.first.len() + 2 * self.further.len()) as f64
-    }
-
     pub fn work_len(&self) -> usize {
         3 * self.first.len().next_multiple_of(LANES) + (self.links.len() + 3) * (self.states + 1)
     }

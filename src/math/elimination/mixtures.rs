@@ -87,10 +87,6 @@ impl Mixtures {
         Self { variables: steps.iter().map(|&step| buckets.order.variables[step]).collect(), states, factors, sources }
     }
 
-    pub fn cost(&self) -> f64 {
-        40.0 + (self.variables.len() * self.states) as f64 * (1.5 + self.factors as f64)
-    }
-
     /// For each block, a weight for each state and then their sum.
     pub fn work_len(&self) -> usize {
         self.variables.len().next_multiple_of(LANES) * (self.states + 1)

@@ -98,13 +98,6 @@ impl Elimination {
         Ok(Self { variables, impossible, constants, schedule, general, mixtures, chains })
     }
 
-    /// Roughly the nanoseconds that `log_sum` and `backward` take together.
-    pub fn cost(&self) -> f64 {
-        let mixtures: f64 = self.mixtures.iter().map(Mixtures::cost).sum();
-        let chains: f64 = self.chains.iter().map(|(chains, _)| chains.cost()).sum();
-        30.0 + self.constants.len() as f64 + self.schedule.cost(self.general.clone()) + mixtures + chains
-    }
-
     /// Holds the last total, the schedule's tables, and then what each faster kernel needs.
     pub fn workspace(&self) -> Vec<f64> {
         let mixtures: usize = self.mixtures.iter().map(Mixtures::work_len).sum();

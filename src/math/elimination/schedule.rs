@@ -185,11 +185,6 @@ impl Schedule {
     pub fn work_len(&self) -> usize {
         self.tables_len + 2 * self.messages_len + self.scratch_len
     }
-
-    pub fn cost(&self, steps: Range<usize>) -> f64 {
-        let cost = |step: &Step| 60 + 20 * step.message.len() + step.table.len() * (4 + 3 * step.terms.len());
-        self.steps[steps].iter().map(|step| cost(step) as f64).sum()
-    }
 }
 
 /// The offset of every joint state of some axes, each given as its size and stride.

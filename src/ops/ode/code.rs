@@ -82,12 +82,6 @@ impl Code {
         Self { states, parameters, registers, outputs, reads_time: uses[0] > 0, constants, setup, body }
     }
 
-    /// Roughly the nanoseconds of one stage of a step.
-    pub fn cost(&self) -> usize {
-        let each = self.body.iter().map(|step| if matches!(step.operation, Operation::General(..)) { 25 } else { 3 });
-        each.sum::<usize>() + 4 * self.states
-    }
-
     /// Fills in the states, parameters and constants, with no derivatives.
     pub fn load(&self, inputs: &[f64], registers: &mut [Lanes]) {
         for (register, &value) in registers.iter_mut().zip([0.0].iter().chain(inputs).chain(&self.constants)) {

@@ -179,9 +179,4 @@ impl Kernel for Ode {
             into[first_time + row] += pairs.map(|(&adjoint, &rate)| chain(adjoint, rate)).sum::<f64>();
         }
     }
-
-    /// A solve takes some hundreds of evaluations.
-    fn cost(&self) -> f64 {
-        (self.passes() * (500 * self.code.cost() + 5 * self.output_len())) as f64
-    }
 }

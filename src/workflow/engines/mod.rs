@@ -40,7 +40,12 @@ impl Problem {
             Sample::check_memory(options.chains, options.sampler.draws, space.coordinates.len() + 8)?;
         }
         let init = options.init.as_ref().map(|init| coordinates_of(init, fit, &space)).transpose()?;
-        Ok(Problem { target: space.target(), space, init })
+        let (mut target, is_one_run) = (
+            space.target(),
+            matches!(fit.method, Method::Map | Method::Mle | Method::Vi | Method::Laplace | Method::Svgd),
+        );
+        target.is_threaded = rayon::current_num_threads() > if is_one_run { 1 } else { options.chains };
+        Ok(Problem { target, space, init })
     }
 
     fn start(&self, target: &mut Target, rng: &mut Rng) -> Option<Vec<f64>> {

@@ -1,0 +1,117 @@
+//! Chooses the nodes that are computed tile by tile inside the totals, and writes their program.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::fuse::Weighted;
+use super::gather::Copies;
+use super::layout::{Layout, is_adjacent, is_copy};
+use super::rows::{Ending, Operand, Operation, Rows, tiles};
+use crate::graph::{Node, NodeMap, Op, order};
+
+/// The totals with one number of rows.
+pub struct RowPlan<'a> {
+    rows: usize,
+    totals: Vec<&'a Weighted>,
+    /// The nodes with a value for each row that get no place in memory, each after its arguments.
+    inner: Vec<&'a Node>,
+    /// The nodes that must be in memory.
+    pub stored: Vec<&'a Node>,
+}
+
+impl<'a> RowPlan<'a> {
+    /// What `others` need is in memory anyway, and is not computed again.
+    pub fn all(totals: &'a [Weighted], others: &[&'a Node]) -> Vec<RowPlan<'a>> {
+        let mut groups: BTreeMap<usize, Vec<&Weighted>> = BTreeMap::new();
+        totals.iter().for_each(|total| groups.entry(total.args[0].len()).or_default().push(total));
+        let plans = |in_memory: &FxHashSet<u128>| -> Vec<RowPlan<'a>> {
+            groups.iter().map(|(&rows, totals)| RowPlan::new(rows, totals.clone(), in_memory)).collect()
+        };
+        let boldest = plans(&FxHashSet::default());
+        let needed = order(boldest.iter().flat_map(RowPlan::sources).chain(others.iter().copied()));
+        plans(&needed.into_iter().map(Node::id).collect())
+    }
+
+    fn new(rows: usize, totals: Vec<&'a Weighted>, in_memory: &FxHashSet<u128>) -> RowPlan<'a> {
+        let mut waiting: Vec<&Node> = totals.iter().flat_map(|total| &total.args).collect();
+        let (mut inner, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut stored: Vec<&Node> = totals.iter().map(|total| &total.factor).collect();
+        while let Some(node) = waiting.pop() {
+            match node.op() {
+                _ if !seen.insert(node.id()) => {}
+                _ if node.len() < rows => stored.push(node),
+                Op::Map(_) if !in_memory.contains(&node.id()) => {
+                    waiting.extend(node.args());
+                    inner.push(node);
+                }
+                Op::Design(_) if !in_memory.contains(&node.id()) => {
+                    stored.extend(node.args());
+                    inner.push(node);
+                }
+                _ if is_copy(node) || node.is_constant() => inner.push(node),
+                _ => stored.push(node),
+            }
+        }
+        inner.sort_by_key(|node| node.height());
+        RowPlan { rows, totals, inner, stored }
+    }
+
+    /// The nodes that must be in memory, and the copies whose elements must be.
+    pub fn sources(&self) -> impl Iterator<Item = &'a Node> {
+        self.stored.iter().chain(self.inner.iter().filter(|node| is_copy(node))).copied()
+    }
+
+    pub fn program(&self, layout: &Layout) -> Rows {
+        let mut program = Rows { tiles: tiles(self.rows), operations: Vec::new(), endings: Vec::new() };
+        let mut known: NodeMap<(Operand, bool)> = NodeMap::default();
+        for &node in &self.stored {
+            let start = layout.range(node).start;
+            let operand = if node.len() == 1 { Operand::Shared(start) } else { Operand::Array(start) };
+            known.insert(node.id(), (operand, layout.is_active(node)));
+        }
+        for &node in &self.inner {
+            let (operation, active) = match node.op() {
+                Op::Constant(constant) => {
+                    known.insert(node.id(), (Operand::Column(constant.values.clone()), false));
+                    continue;
+                }
+                Op::Map(map) => {
+                    let (args, active) = operands(node.args(), &known, |which| map.is_smooth_in(which));
+                    (Operation::Map(*map, args), active)
+                }
+                Op::Design(design) => {
+                    let vector = &node.args()[0];
+                    (Operation::Design(design.clone(), layout.range(vector)), u8::from(layout.is_active(vector)))
+                }
+                _ => {
+                    let (positions, is_active) = layout.positions(node);
+                    if is_adjacent(&positions) {
+                        known.insert(node.id(), (Operand::Array(positions[0] as usize), is_active));
+                        continue;
+                    }
+                    let copies = program.tiles.iter().map(|tile| Copies::new(positions[tile.clone()].to_vec()));
+                    (Operation::Copy(copies.collect()), u8::from(is_active))
+                }
+            };
+            known.insert(node.id(), (Operand::Register(program.operations.len()), active != 0));
+            program.operations.push((operation, active));
+        }
+        for total in &self.totals {
+            let (args, active) = operands(&total.args, &known, |_| true);
+            let (weights, factor) = (total.weights.clone(), layout.range(&total.factor).start);
+            program.endings.push(Ending { kind: total.kind, args, active, weights, factor });
+        }
+        program
+    }
+}
+
+/// Pads with the first, and gives a bit for each that needs its adjoint.
+fn operands<const N: usize>(
+    args: &[Node],
+    known: &NodeMap<(Operand, bool)>,
+    is_smooth: impl Fn(usize) -> bool,
+) -> ([Operand; N], u8) {
+    let bits = args.iter().enumerate().map(|(which, arg)| u8::from(is_smooth(which) && known[&arg.id()].1) << which);
+    (std::array::from_fn(|which| known[&args.get(which).unwrap_or(&args[0]).id()].0.clone()), bits.sum())
+}
