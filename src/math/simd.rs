@@ -169,6 +169,26 @@ pub fn sum(values: &[f64]) -> f64 {
     sum_lanes(sums) + rest.iter().sum::<f64>()
 }
 
+/// For long arrays. Left to itself, the compiler gives [`dot`] only the narrowest registers.
+#[inline(always)]
+pub fn wide_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b[..a.len()].as_chunks::<LANES>());
+    let mut sums = f64x8::splat(simd, 0.0);
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        sums += f64x8::from_slice(simd, a) * f64x8::from_slice(simd, b);
+    }
+    sum_lanes(sums.to_array()) + a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b)
+}
+
+#[inline(always)]
+pub fn wide_sum<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let ((blocks, rest), mut sums) = (values.as_chunks::<LANES>(), f64x8::splat(simd, 0.0));
+    for block in blocks {
+        sums += f64x8::from_slice(simd, block);
+    }
+    sum_lanes(sums.to_array()) + rest.iter().fold(0.0, |sum, value| sum + value)
+}
+
 #[inline(always)]
 pub fn sum_lanes(s: [f64; LANES]) -> f64 {
     ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))

@@ -1,9 +1,12 @@
 //! A linear predictor: a constant sparse matrix, kept as columns and gathers, times an unknown vector.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{f64x8, prelude::*};
+
 use super::Indices;
-use crate::math::simd::{add_scaled, dot, sum, vectorised};
+use crate::math::simd::{LANES, add_scaled, sum_lanes, vectorised, wide_dot, wide_sum};
 
 /// Which element of the vector a term reads.
 #[derive(Debug, Clone, PartialEq)]
@@ -74,9 +77,17 @@ impl Design {
     /// Computes as many rows as `out` holds, starting at row `first`.
     pub fn forward_from(&self, first: usize, x: &[f64], out: &mut [f64]) {
         vectorised!(_ => for (tile, out) in out.chunks_mut(TILE).enumerate() {
-            let rows = first + tile * TILE..first + tile * TILE + out.len();
+            let (rows, mut terms) = (first + tile * TILE..first + tile * TILE + out.len(), &self.terms[..]);
             out.fill(0.0);
-            for term in &self.terms {
+            while let Some(term) = terms.first() {
+                if let Some((elements, [a, b, c, d])) = take_four_columns(&mut terms, &rows) {
+                    let [p, q, r, s] = [x[elements[0]], x[elements[1]], x[elements[2]], x[elements[3]]];
+                    for ((((out, a), b), c), d) in out.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                        *out += (p * a + q * b) + (r * c + s * d);
+                    }
+                    continue;
+                }
+                terms = &terms[1..];
                 match (&term.reach, term.coefficients.as_ref().map(|all| &all[rows.clone()])) {
                     (Reach::One(at), None) => {
                         let value = x[*at as usize];
@@ -101,12 +112,17 @@ impl Design {
     }
 
     pub fn backward_from(&self, first: usize, adjoint: &[f64], into: &mut [f64]) {
-        vectorised!(_ => for (tile, adjoint) in adjoint.chunks(TILE).enumerate() {
-            let rows = first + tile * TILE..first + tile * TILE + adjoint.len();
-            for term in &self.terms {
+        vectorised!(simd => for (tile, adjoint) in adjoint.chunks(TILE).enumerate() {
+            let (rows, mut terms) = (first + tile * TILE..first + tile * TILE + adjoint.len(), &self.terms[..]);
+            while let Some(term) = terms.first() {
+                if let Some((elements, columns)) = take_four_columns(&mut terms, &rows) {
+                    elements.into_iter().zip(four_dots(simd, adjoint, columns)).for_each(|(at, dot)| into[at] += dot);
+                    continue;
+                }
+                terms = &terms[1..];
                 match (&term.reach, term.coefficients.as_ref().map(|all| &all[rows.clone()])) {
-                    (Reach::One(at), None) => into[*at as usize] += sum(adjoint),
-                    (Reach::One(at), Some(column)) => into[*at as usize] += dot(adjoint, column),
+                    (Reach::One(at), None) => into[*at as usize] += wide_sum(simd, adjoint),
+                    (Reach::One(at), Some(column)) => into[*at as usize] += wide_dot(simd, adjoint, column),
                     (Reach::Each(at), None) => {
                         for (adjoint, &at) in adjoint.iter().zip(&at[rows.clone()]) {
                             into[at as usize] += adjoint;
@@ -121,4 +137,35 @@ impl Design {
             }
         });
     }
+}
+
+/// Moves past the next four terms if they are plain columns, which one pass over the rows then serves.
+#[inline(always)]
+fn take_four_columns<'a>(terms: &mut &'a [Term], rows: &Range<usize>) -> Option<([usize; 4], [&'a [f64]; 4])> {
+    let (four, rest) = terms.split_first_chunk::<4>()?;
+    let (mut elements, mut columns) = ([0; 4], [&[][..]; 4]);
+    for (which, term) in four.iter().enumerate() {
+        let (Reach::One(at), Some(column)) = (&term.reach, &term.coefficients) else { return None };
+        (elements[which], columns[which]) = (*at as usize, &column[rows.clone()]);
+    }
+    *terms = rest;
+    Some((elements, columns))
+}
+
+#[inline(always)]
+fn four_dots<S: Simd>(simd: S, shared: &[f64], columns: [&[f64]; 4]) -> [f64; 4] {
+    let (blocks, whole) = (shared.as_chunks::<LANES>().0, shared.len() / LANES * LANES);
+    let own = |which: usize| columns[which].as_chunks::<LANES>().0;
+    let mut sums = [f64x8::splat(simd, 0.0); 4];
+    for ((((block, a), b), c), d) in blocks.iter().zip(own(0)).zip(own(1)).zip(own(2)).zip(own(3)) {
+        for (sum, column) in sums.iter_mut().zip([a, b, c, d]) {
+            *sum = f64x8::from_slice(simd, block).mul_add(f64x8::from_slice(simd, column), *sum);
+        }
+    }
+    let mut dots = [0.0; 4];
+    for which in 0..4 {
+        let rest = shared[whole..].iter().zip(&columns[which][whole..]).fold(0.0, |sum, (a, b)| sum + a * b);
+        dots[which] = sum_lanes(sums[which].to_array()) + rest;
+    }
+    dots
 }

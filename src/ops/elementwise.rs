@@ -47,6 +47,8 @@ fn forward_lanes<S: Simd>(simd: S, map: Map, arguments: &Arguments<'_>, out: &mu
     macro_rules! each {
         (|$($name:ident: $which:literal),*| $value:expr) => {
             for start in (0..out.len()).step_by(LANES) {
+                // The last block overlaps the one before it, which is quicker than padding it.
+                let start = start.min(out.len().saturating_sub(LANES));
                 $(let $name = load(simd, arguments[$which], start, 1.0);)*
                 store($value, out, start);
             }
@@ -81,8 +83,8 @@ fn forward_lanes<S: Simd>(simd: S, map: Map, arguments: &Arguments<'_>, out: &mu
         Map::Mul => plain!(|a, b| a * b),
         Map::Div => plain!(|a, b| a / b),
         Map::Weigh => plain!(|a, b| chain(a, b)),
-        Map::Neg => each!(|a: 0| -a),
-        Map::Square => each!(|a: 0| a * a),
+        Map::Neg => plain!(|a, _b| -a),
+        Map::Square => plain!(|a, _b| a * a),
         Map::Sqrt => each!(|a: 0| a.sqrt()),
         Map::Exp => each!(|a: 0| simd::exp(a)),
         Map::Log => each!(|a: 0| simd::log(a)),
@@ -125,32 +127,43 @@ fn backward_lanes<S: Simd>(
             }
         }};
     }
-    let other = arguments[1 - which.min(1)];
+    // For an argument with a value for each element, and one array of that length to go by.
+    macro_rules! plain {
+        (|$g:ident, $name:ident: $values:ident| $pulled:expr) => {
+            for ((into, &$g), &$name) in into.iter_mut().zip(adjoint).zip($values) {
+                *into += if $g == 0.0 { 0.0 } else { $pulled };
+            }
+        };
+    }
+    let (other, is_whole) = (arguments[1 - which.min(1)], into.len() == out.len());
     match (map, which) {
-        (Map::Add, _) | (Map::Sub, 0) => pull_scaled(1.0, adjoint, into),
-        (Map::Sub | Map::Neg, _) => pull_scaled(-1.0, adjoint, into),
+        (Map::Add, _) | (Map::Sub, 0) => pull_scaled(simd, 1.0, adjoint, into),
+        (Map::Sub | Map::Neg, _) => pull_scaled(simd, -1.0, adjoint, into),
         (Map::Mul | Map::Weigh, _)
             if let &[factor] = other
                 && factor.is_normal() =>
         {
-            pull_scaled(factor, adjoint, into)
+            pull_scaled(simd, factor, adjoint, into)
         }
         // A finite sum had no term that needed guarding.
         (Map::Mul | Map::Weigh, _)
             if into.len() == 1
                 && other.len() > 1
-                && let total = simd::dot(adjoint, other)
+                && let total = simd::wide_dot(simd, adjoint, other)
                 && total.is_finite() =>
         {
             into[0] += total
         }
+        (Map::Mul | Map::Weigh, _) if is_whole && other.len() > 1 => plain!(|g, b: other| chain(b, g)),
+        (Map::Square, _) => plain!(|g, a: first| g * a * 2.0),
+        (Map::Exp, _) => plain!(|g, y: out| g * y),
         (Map::Mul | Map::Weigh, 0) => each!(|g, b: second| b.simd_eq(0.0).select(zero, g * b)),
         (Map::Mul | Map::Weigh, _) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g * a)),
         (Map::Div, 0) => each!(|g, b: second| g / b),
         (Map::Div, _) => each!(|g, b: second, y: out| -g * (y / b)),
-        (Map::Square, _) => each!(|g, a: first| g * a * 2.0),
+
         (Map::Sqrt, _) => each!(|g, y: out| g * 0.5 / y),
-        (Map::Exp, _) => each!(|g, y: out| g * y),
+
         (Map::Log, _) => each!(|g, a: first| g / a),
         (Map::Log1p, _) => each!(|g, a: first| g / (a + 1.0)),
         (Map::Softplus, _) => each!(|g, a: first| g * simd::logistic(a)),
@@ -166,9 +179,9 @@ fn backward_lanes<S: Simd>(
 }
 
 #[inline(always)]
-fn pull_scaled(factor: f64, adjoint: &[f64], into: &mut [f64]) {
+fn pull_scaled<S: Simd>(simd: S, factor: f64, adjoint: &[f64], into: &mut [f64]) {
     match into {
-        [only] => *only += factor * simd::sum(adjoint),
+        [only] => *only += factor * simd::wide_sum(simd, adjoint),
         _ => simd::add_scaled(into, factor, adjoint),
     }
 }

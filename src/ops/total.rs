@@ -27,6 +27,10 @@ impl Total {
     pub fn forward(self, x: [&[f64]; 2], weights: &[f64], slopes: [&mut [f64]; 2]) -> f64 {
         vectorised!(simd => match (self, weights) {
             (Total::Softplus, &[weight]) => softplus_by_products(simd, x[0], weight, slopes[0]),
+            (Total::Square, &[weight]) => {
+                slopes[0].iter_mut().zip(x[0]).for_each(|(slope, x)| *slope = 2.0 * weight * x);
+                weight * simd::wide_dot(simd, x[0], x[0])
+            }
             (Total::LogAddExp, &[weight]) => mixture_by_products(simd, x, weight, slopes),
             _ => self.weighted(simd, x, weights, slopes),
         })
@@ -77,7 +81,7 @@ impl Total {
             }),
             Total::Log => each!(1.0, |x| (simd::log(x), x.recip())),
             Total::Softplus => each!(f64::NEG_INFINITY, |x| {
-                let (positive_part, factor, slope) = softplus_parts(x);
+                let (positive_part, factor, slope) = softplus_parts(x, simd::exp_of_minus_abs(x));
                 (positive_part + simd::log_of_normal(factor, zero), slope)
             }),
         }
@@ -85,11 +89,10 @@ impl Total {
     }
 }
 
-/// `softplus(x) = positive part + log(factor)`, and its slope. The positive part carries any NaN.
+/// `softplus(x) = positive part + log(factor)`, and its slope, given `exp(-|x|)`. The positive part carries any NaN.
 #[inline(always)]
-fn softplus_parts<S: Simd>(x: f64x8<S>) -> (f64x8<S>, f64x8<S>, f64x8<S>) {
+fn softplus_parts<S: Simd>(x: f64x8<S>, small: f64x8<S>) -> (f64x8<S>, f64x8<S>, f64x8<S>) {
     let zero = f64x8::splat(x.simd, 0.0);
-    let small = simd::exp_of_minus_abs(x);
     let (negative, factor) = (x.simd_lt(0.0), small + 1.0);
     (negative.select(zero, x), factor, negative.select(small, zero + 1.0) / factor)
 }
@@ -99,10 +102,16 @@ fn softplus_parts<S: Simd>(x: f64x8<S>) -> (f64x8<S>, f64x8<S>, f64x8<S>) {
 fn softplus_by_products<S: Simd>(simd: S, x: &[f64], weight: f64, slopes: &mut [f64]) -> f64 {
     let zero = f64x8::splat(simd, 0.0);
     let mut total = zero;
+    // In a pass of their own, the long chains of steps of several blocks overlap.
+    for start in (0..x.len()).step_by(LANES) {
+        let start = start.min(x.len().saturating_sub(LANES));
+        store(simd::exp_of_minus_abs(load(simd, x, start, 0.0)), slopes, start);
+    }
     for first in (0..x.len()).step_by(LANES * BLOCKS_PER_LOG) {
         let mut product = zero + 1.0;
         for start in (first..x.len().min(first + LANES * BLOCKS_PER_LOG)).step_by(LANES) {
-            let (positive_part, factor, slope) = softplus_parts(load(simd, x, start, f64::NEG_INFINITY));
+            let (positive_part, factor, slope) =
+                softplus_parts(load(simd, x, start, 0.0), load(simd, slopes, start, 0.0));
             total += positive_part;
             product *= factor;
             store(slope * weight, slopes, start);

@@ -1,6 +1,6 @@
 //! Copies elements to new places, a whole run at a time where the positions allow.
 
-use crate::math::simd::{sum, vectorised};
+use crate::math::simd::{vectorised, wide_sum};
 
 #[derive(Debug)]
 pub struct Run {
@@ -46,10 +46,10 @@ impl Copies {
             Copies::Each(positions) => {
                 adjoint.iter().zip(positions).for_each(|(adjoint, &at)| into[at as usize] += adjoint)
             }
-            Copies::Runs(runs) => vectorised!(_ => for run in runs {
+            Copies::Runs(runs) => vectorised!(simd => for run in runs {
                 let (own, from) = (adjoint.split_off(..run.len as usize).unwrap_or_default(), run.from as usize);
                 if run.repeats {
-                    into[from] += sum(own);
+                    into[from] += wide_sum(simd, own);
                 } else {
                     for (into, adjoint) in into[from..].iter_mut().zip(own) {
                         *into += adjoint;
