@@ -155,15 +155,13 @@ fn backward_lanes<S: Simd>(
             into[0] += total
         }
         (Map::Mul | Map::Weigh, _) if is_whole && other.len() > 1 => plain!(|g, b: other| chain(b, g)),
-        (Map::Square, _) => plain!(|g, a: first| g * a * 2.0),
-        (Map::Exp, _) => plain!(|g, y: out| g * y),
+        (Map::Square, _) if is_whole => plain!(|g, a: first| g * a * 2.0),
+        (Map::Exp, _) if is_whole => plain!(|g, y: out| g * y),
         (Map::Mul | Map::Weigh, 0) => each!(|g, b: second| b.simd_eq(0.0).select(zero, g * b)),
         (Map::Mul | Map::Weigh, _) => each!(|g, a: first| a.simd_eq(0.0).select(zero, g * a)),
         (Map::Div, 0) => each!(|g, b: second| g / b),
         (Map::Div, _) => each!(|g, b: second, y: out| -g * (y / b)),
-
         (Map::Sqrt, _) => each!(|g, y: out| g * 0.5 / y),
-
         (Map::Log, _) => each!(|g, a: first| g / a),
         (Map::Log1p, _) => each!(|g, a: first| g / (a + 1.0)),
         (Map::Softplus, _) => each!(|g, a: first| g * simd::logistic(a)),

@@ -143,7 +143,8 @@ fn every_map_has_the_slopes_of_its_values_and_stays_in_its_range() {
 
 #[test]
 fn every_map_passes_nan_on() {
-    for map in every_map() {
+    // The exception has no value of its own: it is added to a total that carries the NaN.
+    for map in every_map().filter(|map| map.name() != "slope_at_zero_weight") {
         for which in (0..map.arity()).filter(|&which| (map, which) != (Map::Select, 2)) {
             let mut x = points(map)[0];
             x[which] = f64::NAN;

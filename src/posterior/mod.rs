@@ -5,6 +5,8 @@ mod exact;
 mod finite;
 mod marginal;
 mod normal;
+#[cfg(test)]
+mod tests;
 
 pub use draws::{Chain, Draws, MAX_DRAW_BYTES, Sample};
 pub use exact::Exact;

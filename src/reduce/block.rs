@@ -92,7 +92,11 @@ impl Block {
     }
 
     pub fn draws(&self) -> Definition {
-        let noise = standard_normals(self.ids.len());
+        self.moved_by(standard_normals(self.ids.len()))
+    }
+
+    /// The conditional mean, plus a factor of the conditional covariance times `noise`.
+    pub(super) fn moved_by(&self, noise: Node) -> Definition {
         let noise = self.scale.as_ref().map_or(noise.clone(), |scale| noise * scale.node());
         let input = if self.factored.is_some() { noise } else { Node::concat([noise, self.input.clone()]) };
         let value = input.batch(Arc::new(Draw { block: self.without_input(), inputs: input.len(), key: unique_key() }));

@@ -13,6 +13,8 @@ mod matrix_normal;
 mod pareto;
 mod state;
 mod table;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use block::{Block, Scale};
 pub use table::{States, Table, enumerate};

@@ -30,23 +30,20 @@ fn posterior(reducer: &Reducer<'_>, prior: &Site, places: &[usize]) -> Option<(S
     let (dist, ids) = (prior.prior().filter(|dist| dist.width() == 1)?, prior.ids());
     let column = |which: usize| dist.params[which].spread(ids.len()).values().map(<[f64]>::to_vec);
     let (mut minimum, mut shape) = (column(0)?, column(1)?);
-    // Under a flat prior, `x^-(shape + 1)` starts from a shape of -1.
-    let constant = match dist.name() {
-        "Pareto" => dist.param(1).ln() + dist.param(1) * dist.param(0).ln(),
-        _ => Node::scalar(0.0).repeat(
-            shape
-                .iter_mut()
-                .map(|shape| (std::mem::replace(shape, -1.0) == f64::INFINITY).then_some(()))
-                .collect::<Option<Vec<()>>>()?
-                .len(),
-        ),
+    let constant = if dist.name() == "Pareto" {
+        dist.param(1).ln() + dist.param(1) * dist.param(0).ln()
+    } else {
+        // A flat prior with no upper end is `x^-(shape + 1)` at a shape of -1.
+        shape.iter().all(|&upper| upper == f64::INFINITY).then_some(())?;
+        shape.fill(-1.0);
+        Node::scalar(0.0)
     };
     let ranks: rustc_hash::FxHashMap<u32, usize> = ids.iter().copied().zip(0..).collect();
     for site in places.iter().map(|&place| &reducer.held[place].site).filter(|site| site.ids() != ids) {
         let (uniform, value) = site.draws().filter(|(dist, _)| {
             site.role == Role::Observed && dist.name() == "Uniform" && dist.param(0).uniform() == Some(0.0)
         })?;
-        // The check that the bounds are in order wraps the lower one, so a flat prior must keep the upper one positive.
+
         for (row, &seen) in value.values()?.iter().enumerate() {
             let rank = *ranks.get(&uniform.param(1).unknown_at(uniform.params[1].positions(row).start)?)?;
             (minimum[rank], shape[rank]) = (minimum[rank].max(seen), shape[rank] + 1.0);

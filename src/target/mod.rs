@@ -2,6 +2,8 @@
 
 mod centring;
 mod density;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 pub use density::Target;
