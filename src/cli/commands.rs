@@ -29,6 +29,7 @@ pub fn load(model: &Model, console: &Console) -> Result<(Source, Program), ExitC
         files: model.data.clone(),
         literals: model.set.clone(),
         directory: model.file.parent().unwrap_or(Path::new("")).into(),
+        ..Inputs::default()
     };
     let program = Program::compile(&source, &inputs).map_err(|errors| console.fail(&errors, &source))?;
     console.show(&program.model.warnings, &source);
@@ -89,14 +90,13 @@ pub fn options(run: &Inference) -> Result<Options> {
             max_depth,
             ..Settings::default()
         },
-        seed: run.seed.unwrap_or_else(|| rand::random_range(1..1_000_000)),
         init: run.init.as_deref().map(read_json).transpose()?,
-        prior: false,
         evidence: run.evidence,
         family: run.family.map(|family| {
             if matches!(family, Family::FullRank) { infer::Family::FullRank } else { infer::Family::MeanField }
         }),
         simulations: run.simulations,
+        ..Options::new(run.seed.unwrap_or_else(|| rand::random_range(1..1_000_000)))
     })
 }
 
@@ -131,7 +131,9 @@ pub fn run(run: &Run, console: &Console) -> Status {
     });
     let (fit, posterior, prior) = answer.map_err(fail)?;
     if let Some(file) = file {
-        file.write(|out| report::write_csv(out, &fit, &posterior)).map_err(fail)?;
+        let saved =
+            workflow::Saved::of(&fit, &posterior, workflow::Provenance::of_run(&source, &program, &options, &fit));
+        file.write(|out| report::write_csv(out, &saved)).map_err(fail)?;
     }
     let status = match run.model.json {
         true => console.print_json(&json::posterior(

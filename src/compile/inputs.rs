@@ -11,7 +11,7 @@ use super::{Compiler, Frame, error, fail, usage};
 use crate::data::{Column, DataFile, Kind, Origin};
 use crate::diagnostic::{Diagnostic, Result, nearest};
 use crate::graph::Node;
-use crate::model::{Axis, Names};
+use crate::model::{Axis, Datum, Names};
 use crate::syntax::ast::{Input, Name, Statement};
 use crate::syntax::parse_expr;
 
@@ -23,6 +23,8 @@ pub struct Inputs {
     pub literals: Vec<(String, String)>,
     /// What the paths in the model are relative to.
     pub directory: PathBuf,
+    /// Columns that are already read, by the names that the model gives them.
+    pub columns: Vec<(String, Column)>,
 }
 
 pub struct Loaded {
@@ -68,6 +70,7 @@ impl Loaded {
         }
         let mut loaded =
             Loaded { given: given.clone(), columns: FxHashMap::default(), offered: Vec::new(), declared: Vec::new() };
+        loaded.columns.extend(given.columns.iter().map(|(name, column)| (name.clone(), Ok(column.clone()))));
         for path in &given.files {
             let file = DataFile::open(path)?;
             let offered = file.names();
@@ -125,8 +128,9 @@ impl Compiler<'_> {
             |place: &usize| literals[*place].is_none() && !self.data.columns.contains_key(&inputs[*place].name.text);
         let open: Vec<&Input> = (0..inputs.len()).filter(is_open).map(|place| &inputs[place]).collect();
         if let Some(path) = file.filter(|_| !open.is_empty()) {
-            let file = DataFile::open(&self.data.given.directory.join(&path.text))
-                .or_else(|error| fail(error.at(path.span, "")))?;
+            let place = self.data.given.directory.join(&path.text);
+            let file = DataFile::open(&place).or_else(|error| fail(error.at(path.span, "")))?;
+            self.model.files.push(place);
             let columns = file.columns(&open.iter().map(|input| input.column.text.as_str()).collect::<Vec<_>>());
             self.data.columns.extend(open.iter().map(|input| input.name.text.clone()).zip(columns));
         }
@@ -157,7 +161,13 @@ impl Compiler<'_> {
                     .map(|(at, &value)| if is_gap(value) { missing(place, at) } else { value });
                 array.node = Node::constant(tagged.collect::<Vec<_>>());
             }
-            self.data.declared.push((Names::new(name, array.axes.clone()), origin));
+            let names = Names::new(name, array.axes.clone());
+            self.model.data.push(Datum {
+                names: names.clone(),
+                node: array.node.clone(),
+                is_text: array.kind == Kind::Text,
+            });
+            self.data.declared.push((names, origin));
             self.scopes[0].bind(name, Meaning::Value(array.into()), input.name.span).is_data = true;
         }
         Ok(())

@@ -37,6 +37,7 @@ pub use arguments::Builtin;
 pub use combinators::COMBINATORS;
 pub use functions::builtins;
 pub use inputs::Inputs;
+pub use usage::inputs as declared_inputs;
 
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::model::Model;
@@ -80,7 +81,7 @@ struct Compiler<'a> {
 pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Result<Model, Vec<Diagnostic>> {
     let mut compiler = Compiler {
         source,
-        model: Model::default(),
+        model: Model { files: inputs.files.clone(), ..Model::default() },
         text_ids: FxHashMap::default(),
         scopes: vec![scope::Scope::owner()],
         functions: Vec::new(),

@@ -15,6 +15,8 @@ pub struct Origin {
 enum Place {
     Table(Arc<Lines>),
     Array(Arc<[usize]>),
+    /// These elements of a whole column.
+    Part(Arc<Origin>, Arc<[usize]>),
 }
 
 impl Origin {
@@ -26,6 +28,11 @@ impl Origin {
         Self { file: file.clone(), name: name.into(), place: Place::Array(shape.into()) }
     }
 
+    /// The origin of a column made of just these elements.
+    pub fn select(&self, elements: &Arc<[usize]>) -> Self {
+        Self { place: Place::Part(Arc::new(self.clone()), elements.clone()), ..self.clone() }
+    }
+
     /// The place of `values[element]`. Rows are counted as a model indexes them, and lines as an editor shows them.
     pub fn describe(&self, element: usize) -> String {
         match &self.place {
@@ -33,6 +40,7 @@ impl Origin {
                 format!("{}, column {}", row(&self.file, element, lines.line(element)), quoted(&self.name))
             }
             Place::Array(shape) => format!("{}, {}", self.file, subscripted(&self.name, shape, element)),
+            Place::Part(whole, elements) => whole.describe(elements.get(element).copied().unwrap_or(element)),
         }
     }
 }

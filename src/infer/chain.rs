@@ -2,9 +2,9 @@
 
 use super::LogDensity;
 use super::adapt::warm_up;
-use super::counted::Counted;
+use super::counted::{Counted, Point};
 use super::hmc::Hmc;
-use super::kernel::{Kernel, Transition};
+use super::kernel::{Kernel, Transition, Tuning};
 use super::nuts::Nuts;
 use crate::math::Rng;
 
@@ -27,7 +27,7 @@ impl Algorithm {
         }
     }
 
-    fn kernel(self, dim: usize, max_depth: u32) -> Box<dyn Kernel> {
+    fn kernel(self, dim: usize, max_depth: u32) -> Box<dyn Kernel + Send> {
         match self {
             Self::Nuts => Box::new(Nuts::new(dim, max_depth)),
             Self::Hmc => Box::new(Hmc::new(dim)),
@@ -81,31 +81,56 @@ pub fn sample_chain(
     settings: &Settings,
     keep_going: &mut dyn FnMut(Phase) -> bool,
 ) -> Chain {
-    let mut kernel = settings.algorithm.kernel(start.len(), settings.max_depth);
-    run(kernel.as_mut(), &mut Counted::new(target), rng, start, settings, keep_going)
+    let mut sampler = Sampler::warmed_up(target, rng, start, settings, &mut || keep_going(Phase::Warmup));
+    sampler.draw_up_to(settings.draws, target, rng, &mut || keep_going(Phase::Sampling));
+    sampler.chain
 }
 
-fn run(
-    kernel: &mut dyn Kernel,
-    target: &mut Counted,
-    rng: &mut Rng,
-    start: Vec<f64>,
-    settings: &Settings,
-    keep_going: &mut dyn FnMut(Phase) -> bool,
-) -> Chain {
-    let mut chain = Chain::default();
-    let start = target.point(start);
-    let (warmup, ready) = warm_up(kernel, target, rng, start, settings, &mut || keep_going(Phase::Warmup));
-    chain.warmup = warmup;
-    if let Some((mut state, tuning)) = ready {
+/// A chain that can pause between draws. Its draws do not depend on where it pauses.
+pub struct Sampler {
+    pub chain: Chain,
+    kernel: Box<dyn Kernel + Send>,
+    /// `None` if warm-up did not finish.
+    tuned: Option<(Point, Tuning)>,
+}
+
+impl Sampler {
+    pub fn warmed_up(
+        target: &mut impl LogDensity,
+        rng: &mut Rng,
+        start: Vec<f64>,
+        settings: &Settings,
+        keep_going: &mut dyn FnMut() -> bool,
+    ) -> Sampler {
+        let (mut kernel, mut target) =
+            (settings.algorithm.kernel(start.len(), settings.max_depth), Counted::new(target));
+        let start = target.point(start);
+        let (warmup, tuned) = warm_up(kernel.as_mut(), &mut target, rng, start, settings, keep_going);
+        Sampler { chain: Chain { warmup, gradient_evaluations: target.evaluations, ..Chain::default() }, kernel, tuned }
+    }
+
+    pub fn is_tuned(&self) -> bool {
+        self.tuned.is_some()
+    }
+
+    /// Goes on until the chain has `draws` draws, or `keep_going` says no.
+    pub fn draw_up_to(
+        &mut self,
+        draws: usize,
+        target: &mut impl LogDensity,
+        rng: &mut Rng,
+        keep_going: &mut dyn FnMut() -> bool,
+    ) {
+        let Some((state, tuning)) = &mut self.tuned else { return };
+        let (chain, mut target) = (&mut self.chain, Counted::new(target));
         // Only an optimisation: a caller may ask for endless draws and stop through `keep_going`.
-        let _ = chain.positions.try_reserve(settings.draws.saturating_mul(state.position.len()));
-        let _ = chain.transitions.try_reserve(settings.draws);
-        while chain.transitions.len() < settings.draws && keep_going(Phase::Sampling) {
-            chain.transitions.push(kernel.step(target, rng, &tuning, &mut state));
+        let more = draws.saturating_sub(chain.transitions.len());
+        let _ = chain.positions.try_reserve(more.saturating_mul(state.position.len()));
+        let _ = chain.transitions.try_reserve(more);
+        while chain.transitions.len() < draws && keep_going() {
+            chain.transitions.push(self.kernel.step(&mut target, rng, tuning, state));
             chain.positions.extend_from_slice(&state.position);
         }
+        chain.gradient_evaluations += target.evaluations;
     }
-    chain.gradient_evaluations = target.evaluations;
-    chain
 }

@@ -29,7 +29,7 @@ mod weights;
 pub use abc::{AbcFit, AbcSettings, Group, Simulator, abc};
 pub use approximation::Approximation;
 pub use bridge::{Evidence, bridge};
-pub use chain::{Algorithm, Chain, Phase, Settings, sample_chain};
+pub use chain::{Algorithm, Chain, Phase, Sampler, Settings, sample_chain};
 pub use failure::Failure;
 pub use hessian::negative_hessian;
 pub use kernel::Transition;

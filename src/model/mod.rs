@@ -28,9 +28,20 @@ pub struct Model {
     pub texts: Vec<String>,
     /// The observations whose values are text.
     pub observed_texts: Vec<Span>,
+    /// Each `data` name with its value, in the order declared.
+    pub data: Vec<Datum>,
+    /// The files that the data came from.
+    pub files: Vec<std::path::PathBuf>,
     pub warnings: Vec<Diagnostic>,
     /// Counts the differential equations that ran past their step limit.
     pub failed_solves: Arc<AtomicU64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Datum {
+    pub names: Names,
+    pub node: Node,
+    pub is_text: bool,
 }
 
 /// Hands out the numbers of unknown elements.

@@ -32,6 +32,8 @@ pub struct Sample {
     /// In each chain.
     pub draws: usize,
     pub seed: u64,
+    /// How many chains of the run come before these, in other shards.
+    pub first_chain: usize,
 }
 
 /// Draws of some quantities, each a column.
@@ -76,6 +78,7 @@ impl Sample {
         }
         let tape = self.tape(node)?;
         let chains = self.chains.par_iter().enumerate().map(|(number, chain)| {
+            let number = self.first_chain + number;
             let (mut memory, mut rng) = (tape.memory(), rng_stream(self.seed, FIRST_STREAM + number as u64));
             let (dim, mut columns) = (self.inputs.len() - chain.fixed.len(), vec![0.0; self.draws * node.len()]);
             memory[dim..self.inputs.len()].copy_from_slice(&chain.fixed);
@@ -103,6 +106,16 @@ impl Sample {
 }
 
 impl Draws {
+    /// Each of `chains` holds its columns one after another, `draws` values to a column.
+    pub fn new(chains: Vec<Vec<f64>>, draws: usize) -> Draws {
+        Draws { chains, draws }
+    }
+
+    /// One quantity in one chain.
+    pub fn in_chain(&self, chain: usize, column: usize) -> &[f64] {
+        &self.chains[chain][column * self.draws..][..self.draws]
+    }
+
     pub fn chains(&self) -> usize {
         self.chains.len()
     }

@@ -65,6 +65,10 @@ impl Variable {
         }
     }
 
+    pub fn is_text(&self) -> bool {
+        self.outcomes.iter().any(|outcome| outcome.label.is_some())
+    }
+
     /// The logarithm of an exact `P(...)`.
     pub fn log_p(&self) -> Option<f64> {
         let is_exact = self.role == Role::Probability && self.marginal.is_some();

@@ -10,7 +10,7 @@ mod plots;
 mod table;
 
 pub use answer::{Statistic, answer, constant, movement, statistic, truths};
-pub use draws::write_csv;
+pub use draws::{Stored, read_draws, read_stored, write_csv, write_groups_csv};
 pub use explanation::{dot, explanation};
 pub use figures::{distribution, wrapped};
 pub use plots::{data_plot, plots, scatter, traces};

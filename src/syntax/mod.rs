@@ -72,6 +72,13 @@ pub fn is_incomplete(text: &str) -> bool {
     Layout::new(text).is_ok_and(|layout| layout.is_incomplete())
 }
 
+/// The tokens of a model, without its comments and layout.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    token::tokens(text)
+        .filter(|token| token.kind != token::Kind::LineBreak && token.text != ";")
+        .map(|token| token.text)
+}
+
 /// `name` as a model must write it.
 pub fn quote_name(name: &str) -> Cow<'_, str> {
     let is_word = name.starts_with(token::starts_name) && name.chars().all(token::continues_name);

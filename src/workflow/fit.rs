@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use nalgebra::DMatrix;
 
-use super::{Method, Monitor, Options, Program, engines};
+use super::{Method, Monitor, Options, Program, engines, health};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::{Density, Model};
 use crate::posterior::{Chain, Sample};
@@ -63,14 +63,16 @@ impl Fit {
             }
             (None, method) => method,
         };
+        check_chains(method, options)?;
         let plan = if method == Method::Abc { Plan::simulating(&model)? } else { Plan::new(&model, goal(method))? };
-        let chains = vec![Chain::default(); options.chains];
+        let chains = vec![Chain::default(); options.own_chains().len()];
         let sample = Sample {
             inputs: Vec::new(),
             definitions: plan.recovery(),
             chains,
             draws: options.sampler.draws,
             seed: options.seed,
+            first_chain: options.own_chains().start,
         };
         let (diagnostics, warnings) = (Diagnostics::default(), Vec::new());
         let mut fit = Fit {
@@ -86,25 +88,55 @@ impl Fit {
         };
         match method {
             Method::Map | Method::Mle => engines::mode(&mut fit, options, monitor)?,
-            _ if fit.plan.sampled().next().is_none() => fit.solve_exactly(),
+            _ if fit.plan.sampled().next().is_none() => fit.solve_exactly(options),
             Method::Exact => return Err(no_closed_form(&fit.plan)),
             _ => engines::run(&mut fit, options, monitor)?,
         }
-        if monitor.is_cancelled() {
+        if monitor.is_cancelled() && !(options.keeps_partial && fit.has_transitions()) {
             return Err(Diagnostic::error("interrupted"));
         }
-        fit.warnings.extend(super::health::failed_solves(&fit.model));
+        fit.warnings.extend(health::failed_solves(&fit.model));
         fit.seconds = start.elapsed().as_secs_f64();
         Ok(fit)
     }
 
-    fn solve_exactly(&mut self) {
+    /// Whether a Hamiltonian sampler made the draws, and so left its statistics.
+    pub fn has_transitions(&self) -> bool {
+        self.sample.chains.first().is_some_and(|chain| !chain.transitions.is_empty())
+    }
+
+    fn solve_exactly(&mut self, options: &Options) {
+        if let Some(precision) = &options.precision {
+            // Independent draws are each worth one.
+            let needed = precision.ess.div_ceil(options.chains);
+            self.sample.draws = self.sample.draws.max(needed.min(precision.most_draws));
+            let reached = (self.sample.draws * options.chains) as f64;
+            self.warnings
+                .extend((needed > self.sample.draws).then(|| health::out_of_budget(precision, "the figures", reached)));
+        }
         let terms = self.plan.sites.iter().map(|site| site.log_density().sum());
         let total = crate::tape::Tape::forward_only(&[], &[crate::graph::Node::concat(terms).sum()]);
         let mut memory = total.memory();
         total.forward(&mut memory, &mut crate::math::rng_stream(0, 0));
         self.method = Method::Exact;
         self.log_evidence = self.plan.has_evidence.then(|| (total.output(&memory, 0)[0], None));
+    }
+}
+
+fn check_chains(method: Method, options: &Options) -> Result<()> {
+    let option =
+        [options.shard.map(|_| "--shard"), options.precision.as_ref().map(|_| "--ess")].into_iter().flatten().next();
+    if let Some(option) = option.filter(|_| !method.has_open_chains()) {
+        let message =
+            format!("`{option}` works on chains, and `--method {}` is one computation of a fixed size", method.name());
+        return Err(Diagnostic::error(message).help(format!("leave out `{option}`")));
+    }
+    match options.shard {
+        Some(shard) if shard.count > options.chains => {
+            Err(Diagnostic::error(format!("{} chain(s) cannot be shared among {} shards", options.chains, shard.count))
+                .help(format!("give every shard `--chains {}`", shard.count)))
+        }
+        _ => Ok(()),
     }
 }
 

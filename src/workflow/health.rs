@@ -2,9 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Fit, Method};
+use super::{Fit, Method, Precision};
 use crate::diagnostic::Diagnostic;
-use crate::infer::Settings;
 use crate::model::Model;
 use crate::posterior::{Chain, Draws, Role, Variable};
 use crate::stats::{Summary, e_bfmi};
@@ -28,25 +27,41 @@ pub fn failed_solves(model: &Model) -> Option<Diagnostic> {
     })
 }
 
-pub fn of_chains(chains: &[Chain], settings: &Settings, method: Method) -> Vec<Diagnostic> {
+pub fn out_of_budget(precision: &Precision, what: &str, reached: f64) -> Diagnostic {
+    let Precision { ess, most_draws, .. } = precision;
+    Diagnostic::warning(format!(
+        "`--ess {ess}` was not reached in the budget of {most_draws} draws a chain: {what} got to {reached:.0}"
+    ))
+    .help("raise `--max-draws`, or name the quantities that matter with `--only`")
+}
+
+/// Judges the sampler's own statistics.
+pub fn note_transitions(fit: &mut Fit) {
+    let chains = &fit.sample.chains;
+    let all = || chains.iter().flat_map(|chain| &chain.transitions);
+    let acceptance = all().map(|transition| transition.acceptance).sum::<f64>() / all().count() as f64;
+    let at_depth_limit = all().filter(|transition| transition.hit_max_depth).count() as f64;
+    let energies = |chain: &Chain| chain.transitions.iter().map(|transition| transition.energy).collect::<Vec<_>>();
+    let lowest = chains.iter().filter_map(|chain| e_bfmi(&energies(chain))).fold(f64::NAN, f64::min);
+    fit.diagnostics.divergences = all().filter(|transition| transition.divergent).count();
+    fit.diagnostics.figures = vec![("acceptance", acceptance), ("max_depth_hits", at_depth_limit), ("e_bfmi", lowest)];
+    fit.warnings.extend(of_chains(chains, lowest, fit.method));
+}
+
+fn of_chains(chains: &[Chain], lowest: f64, method: Method) -> Vec<Diagnostic> {
     let (mut warnings, all) = (Vec::new(), || chains.iter().flat_map(|chain| &chain.transitions));
     let (total, deep) = (all().count(), all().filter(|transition| transition.hit_max_depth).count());
     if deep * 20 > total {
         let message = format!(
             "{deep} of {total} trajectories stopped at the depth limit of {}, so the chains move slowly",
-            settings.max_depth
+            all().map(|transition| transition.depth).max().unwrap_or(0)
         );
         warnings.push(
             Diagnostic::warning(message)
                 .help("centre and scale the predictors, tighten vague priors, or raise `--max-depth`"),
         );
     }
-    let energies = chains
-        .iter()
-        .filter_map(|chain| e_bfmi(&chain.transitions.iter().map(|transition| transition.energy).collect::<Vec<_>>()));
-    if let Some(lowest) =
-        energies.min_by(f64::total_cmp).filter(|&lowest| lowest < LOWEST_E_BFMI && method != Method::Mala)
-    {
+    if lowest < LOWEST_E_BFMI && method != Method::Mala {
         let message = format!(
             "the sampler has trouble reaching the tails of the posterior (E-BFMI is {lowest:.2}, and should be above {LOWEST_E_BFMI})"
         );

@@ -29,7 +29,8 @@ impl Fit {
         };
         let chains = (0..self.sample.chains.len()).map(chain).collect();
         // Another seed, or the replicas would reuse the noise that recovered the unknowns.
-        let sample = Sample { inputs: ids, definitions: Vec::new(), chains, draws: kept, seed: mix(self.sample.seed) };
+        let (seed, first_chain) = (mix(self.sample.seed), self.sample.first_chain);
+        let sample = Sample { inputs: ids, definitions: Vec::new(), chains, draws: kept, seed, first_chain };
         Ok(Joint { model: &self.model, sample })
     }
 }

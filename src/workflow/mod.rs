@@ -4,22 +4,30 @@ mod before;
 mod density;
 mod engines;
 mod explain;
+mod fingerprint;
 mod fit;
+mod groups;
 mod health;
 mod joint;
 mod options;
 mod point;
 mod results;
+mod saved;
+mod shard;
 
 use std::path::Path;
 use std::time::Instant;
 
 pub use density::{Evaluated, density_at};
 pub use explain::{Explanation, Fate, explain};
+pub use fingerprint::Fingerprint;
 pub use fit::{Diagnostics, Fit};
+pub use groups::{Group, Groups, Split, seed_of_group};
 pub use joint::Joint;
-pub use options::{Method, Monitor, Options};
+pub use options::{Method, Monitor, Options, Precision};
 pub use results::Posterior;
+pub use saved::{Label, Provenance, Saved, SavedChain, base_of};
+pub use shard::Shard;
 
 use crate::compile::{Inputs, compile};
 use crate::diagnostic::{Diagnostic, Result, Source};

@@ -1,7 +1,9 @@
 //! How to run, and how a run is watched and stopped.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::Shard;
 use crate::infer::{Family, Settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
@@ -37,6 +39,11 @@ impl Method {
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
+
+    /// Whether its chains can be run apart, or for longer.
+    pub fn has_open_chains(self) -> bool {
+        matches!(self, Method::Auto | Method::Exact | Method::Nuts | Method::Hmc | Method::Mala)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -53,6 +60,22 @@ pub struct Options {
     pub evidence: bool,
     pub family: Option<Family>,
     pub simulations: Option<u64>,
+    /// Runs only this share of the chains.
+    pub shard: Option<Shard>,
+    /// Goes on past `sampler.draws` until the figures are this precise.
+    pub precision: Option<Precision>,
+    /// A cancelled run gives its draws so far, if it has any, and not an error.
+    pub keeps_partial: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Precision {
+    /// The effective sample size wanted, in both the bulk and the tails.
+    pub ess: usize,
+    /// The budget, in each chain.
+    pub most_draws: usize,
+    /// The quantities that must reach it, as [`crate::model::Model::outputs_named`] takes them.
+    pub only: Vec<String>,
 }
 
 impl Options {
@@ -68,7 +91,15 @@ impl Options {
             evidence: false,
             family: None,
             simulations: None,
+            shard: None,
+            precision: None,
+            keeps_partial: false,
         }
+    }
+
+    /// The chains that this process runs, counting from 0.
+    pub fn own_chains(&self) -> Range<usize> {
+        self.shard.map_or(0..self.chains, |shard| shard.share_of(self.chains))
     }
 }
 
@@ -78,11 +109,19 @@ pub struct Monitor {
     cancelled: AtomicBool,
     done: AtomicUsize,
     total: AtomicUsize,
+    groups_done: AtomicUsize,
+    groups: AtomicUsize,
 }
 
 impl Monitor {
     pub const fn new() -> Monitor {
-        Monitor { cancelled: AtomicBool::new(false), done: AtomicUsize::new(0), total: AtomicUsize::new(0) }
+        Monitor {
+            cancelled: AtomicBool::new(false),
+            done: AtomicUsize::new(0),
+            total: AtomicUsize::new(0),
+            groups_done: AtomicUsize::new(0),
+            groups: AtomicUsize::new(0),
+        }
     }
 
     pub fn cancel(&self) {
@@ -97,6 +136,7 @@ impl Monitor {
     pub fn reset(&self) {
         self.cancelled.store(false, Ordering::Relaxed);
         self.expect(0);
+        self.count_groups(0);
     }
 
     /// The draws made and the draws wanted, or zeros for an engine that cannot tell.
@@ -104,9 +144,27 @@ impl Monitor {
         (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
     }
 
+    /// The groups fitted and the groups wanted, or zeros for a single fit.
+    pub fn progress_in_groups(&self) -> (usize, usize) {
+        (self.groups_done.load(Ordering::Relaxed), self.groups.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn count_groups(&self, total: usize) {
+        self.groups_done.store(0, Ordering::Relaxed);
+        self.groups.store(total, Ordering::Relaxed);
+    }
+
+    pub(super) fn finish_group(&self) {
+        self.groups_done.fetch_add(1, Ordering::Relaxed);
+    }
+
     pub(super) fn expect(&self, total: usize) {
         self.done.store(0, Ordering::Relaxed);
         self.total.store(total, Ordering::Relaxed);
+    }
+
+    pub(super) fn expect_more(&self, draws: usize) {
+        self.total.fetch_add(draws, Ordering::Relaxed);
     }
 
     pub(super) fn advance(&self, draws: usize) {

@@ -1,15 +1,16 @@
-//! NUTS, HMC and MALA: a chain on each thread, each with its own stream of the seed.
+//! NUTS, HMC and MALA: chains that run for a set number of draws, until a precision is reached, or until interrupted.
 
 use rayon::prelude::*;
 
 use super::Problem;
+use super::chains::{Chains, Running};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::infer::{Algorithm, Evidence, Phase, Settings, bridge, sample_chain};
-use crate::math::rng_stream;
+use crate::infer::{Algorithm, Evidence, Settings, bridge};
 use crate::model::Model;
-use crate::posterior::Chain;
+use crate::posterior::{Chain, MAX_DRAW_BYTES, Sample, Variable};
 use crate::target::Measure;
-use crate::workflow::{Fit, Method, Monitor, Options, health};
+use crate::workflow::saved::fullest_length;
+use crate::workflow::{Fit, Method, Monitor, Options, Precision, health};
 
 /// A coordinate this far out has run away.
 const FARTHEST: f64 = 1e100;
@@ -27,38 +28,53 @@ pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
     }
     let (mut problem, settings) =
         (Problem::new(fit, options, Measure::Sampling)?, Settings { algorithm, ..options.sampler.clone() });
-    monitor.expect(options.chains * settings.draws);
-    let runs = (0..options.chains).into_par_iter().map(|number| {
-        let (mut target, mut rng, mut made) = (problem.target.clone(), rng_stream(options.seed, number as u64), 0);
-        let start = problem.start(&mut target, &mut rng)?;
-        let chain = sample_chain(&mut target, &mut rng, start, &settings, &mut |phase| {
-            made += usize::from(phase == Phase::Sampling);
-            if made == 10 {
-                monitor.advance(std::mem::take(&mut made));
-            }
-            !monitor.is_cancelled()
-        });
-        let evidence = options
-            .evidence
-            .then(|| bridge(&mut target, &mut rng, &[&chain.positions], &mut || !monitor.is_cancelled()));
-        Some((chain, target.centring(), evidence)).filter(|(chain, ..)| chain.transitions.len() == settings.draws)
-    });
-    let Some(runs) = runs.collect::<Option<Vec<_>>>() else {
-        return if monitor.is_cancelled() { Ok(()) } else { Err(problem.no_start()) };
-    };
-    let (mut chains, mut estimates) = (Vec::new(), Vec::new());
-    for (chain, fixed, evidence) in runs {
-        fit.diagnostics.gradient_evaluations += chain.gradient_evaluations;
-        fit.diagnostics.divergences += chain.transitions.iter().filter(|transition| transition.divergent).count();
-        estimates.extend(evidence);
-        chains.push(Chain { positions: chain.positions, fixed, transitions: chain.transitions });
+    fit.method = if algorithm == Algorithm::Nuts { Method::Nuts } else { fit.method };
+    monitor.expect(options.own_chains().len() * settings.draws);
+    let mut chains = Chains::new(&problem, &settings, options);
+    if !chains.draw_up_to(settings.draws, monitor) && !monitor.is_cancelled() {
+        return Err(problem.no_start());
     }
+    if let Some(precision) = &options.precision {
+        refine(fit, &problem, &mut chains, precision, monitor)?;
+    }
+    let mut runs: Vec<Running> = chains.all.into_iter().flatten().collect();
+    fit.diagnostics.gradient_evaluations = runs.iter().map(|run| run.sampler.chain.gradient_evaluations).sum();
+    let draws = fullest_length(runs.iter().map(Running::draws));
+    if draws == 0 {
+        return Ok(());
+    }
+    runs.retain(|run| run.draws() >= draws);
+    if monitor.is_cancelled() {
+        let message =
+            format!("interrupted: these figures are from the {draws} draws so far of {} chain(s)", runs.len());
+        fit.warnings.push(Diagnostic::warning(message));
+    } else if options.evidence {
+        estimate_evidence(fit, &mut runs, monitor);
+    }
+    let dim = problem.space.coordinates.len();
+    let kept = runs.into_iter().map(|Running { target, sampler, .. }| {
+        let (mut positions, mut transitions) = (sampler.chain.positions, sampler.chain.transitions);
+        positions.truncate(draws * dim);
+        transitions.truncate(draws);
+        Chain { positions, fixed: target.centring(), transitions }
+    });
+    let chains: Vec<Chain> = kept.collect();
     let is_lost = chains.iter().any(|chain| chain.positions.iter().any(|x| x.abs() > FARTHEST));
     if let Some(site) = Model::unnormalised(&fit.model.sites).filter(|_| is_lost) {
         let error = Diagnostic::error("the posterior is improper: the chains ran off to infinity")
             .at(site.span, "this has no finite total");
         return Err(error.help("give every unknown a proper prior"));
     }
+    problem.finish(fit, chains, draws);
+    health::note_transitions(fit);
+    Ok(())
+}
+
+fn estimate_evidence(fit: &mut Fit, runs: &mut [Running], monitor: &Monitor) {
+    let estimate = |Running { target, rng, sampler }: &mut Running| {
+        bridge(target, rng, &[&sampler.chain.positions], &mut || !monitor.is_cancelled())
+    };
+    let estimates: Vec<_> = runs.par_iter_mut().map(estimate).collect();
     match estimates.into_iter().collect::<Result<Vec<Evidence>, _>>().map(|parts| Evidence::pool(&parts)) {
         Ok(None) => {}
         Ok(Some(evidence)) => {
@@ -72,19 +88,58 @@ pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
             fit.warnings.push(Diagnostic::warning(format!("the evidence could not be estimated: {failure}")))
         }
     }
-    let transitions = || chains.iter().flat_map(|chain| &chain.transitions);
-    let acceptance = transitions().map(|transition| transition.acceptance).sum::<f64>() / transitions().count() as f64;
-    let energies = chains
-        .iter()
-        .filter_map(|chain| crate::stats::e_bfmi(&chain.transitions.iter().map(|own| own.energy).collect::<Vec<_>>()));
-    let at_depth_limit = transitions().filter(|transition| transition.hit_max_depth).count() as f64;
-    fit.diagnostics.figures = vec![
-        ("acceptance", acceptance),
-        ("max_depth_hits", at_depth_limit),
-        ("e_bfmi", energies.fold(f64::NAN, f64::min)),
-    ];
-    fit.method = if algorithm == Algorithm::Nuts { Method::Nuts } else { fit.method };
-    fit.warnings.extend(health::of_chains(&chains, &settings, fit.method));
-    problem.finish(fit, chains, settings.draws);
+}
+
+/// Lengthens the chains until every quantity is precise enough. Only the draws decide when, never the clock.
+fn refine(
+    fit: &mut Fit,
+    problem: &Problem,
+    chains: &mut Chains,
+    precision: &Precision,
+    monitor: &Monitor,
+) -> Result<()> {
+    let (outputs, blank) = (fit.model.outputs_named(&precision.only)?, fit.sample.clone());
+    let widest = outputs.iter().map(|output| output.node.len()).sum::<usize>().max(problem.space.coordinates.len() + 8);
+    let room = MAX_DRAW_BYTES as usize / (8 * widest * chains.all.len());
+    let precision = Precision { most_draws: precision.most_draws.min(room), ..precision.clone() };
+    while !monitor.is_cancelled() {
+        fit.sample = sample_so_far(&blank, problem, chains);
+        let (posterior, draws) = (fit.posterior(&outputs, &fit.model.texts, false)?, fit.sample.draws);
+        let all = posterior.variables.iter().filter_map(|own| Some((worth(own)?, &own.name)));
+        let worst = all.min_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((reached, name)) = worst.filter(|(reached, _)| *reached < precision.ess as f64) else { break };
+        if draws >= precision.most_draws {
+            fit.warnings.push(health::out_of_budget(&precision, &format!("`{name}`"), reached));
+            break;
+        }
+        // A margin saves a last short round. The cap is for an early estimate that is far too low.
+        let growth = (1.1 * precision.ess as f64 / reached).min(4.0);
+        let longer = ((draws as f64 * growth).ceil() as usize).min(precision.most_draws);
+        monitor.expect_more((longer - draws) * chains.all.len());
+        chains.draw_up_to(longer, monitor);
+    }
+    fit.sample = blank;
     Ok(())
+}
+
+fn sample_so_far(blank: &Sample, problem: &Problem, chains: &Chains) -> Sample {
+    let copy = |Running { target, sampler, .. }: &Running| Chain {
+        positions: sampler.chain.positions.clone(),
+        fixed: target.centring(),
+        transitions: Vec::new(),
+    };
+    Sample {
+        inputs: problem.space.inputs(),
+        definitions: [&blank.definitions[..], &problem.space.definitions].concat(),
+        chains: chains.all.iter().flatten().map(copy).collect(),
+        draws: fullest_length(chains.all.iter().flatten().map(Running::draws)),
+        ..blank.clone()
+    }
+}
+
+/// The effective sample size, or `None` for a quantity that more draws would not help.
+fn worth(variable: &Variable) -> Option<f64> {
+    let summary = variable.summary().filter(|_| variable.marginal.is_none())?;
+    let least = summary.ess_bulk.map(|bulk| bulk.min(summary.ess_tail.unwrap_or(bulk)));
+    least.or((summary.sd > 0.0).then_some(0.0))
 }

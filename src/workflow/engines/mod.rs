@@ -1,6 +1,7 @@
 //! Runs each engine of `infer` on a model, and puts its honesty check into words.
 
 mod approximate;
+mod chains;
 mod markov;
 mod mode;
 mod simulate;
@@ -37,7 +38,7 @@ impl Problem {
     fn new(fit: &Fit, options: &Options, measure: Measure) -> Result<Problem> {
         let mut space = Space::new(&fit.model, &fit.plan.sites, measure)?;
         if measure != Measure::AsWritten {
-            Sample::check_memory(options.chains, options.sampler.draws, space.coordinates.len() + 8)?;
+            Sample::check_memory(options.own_chains().len(), options.sampler.draws, space.coordinates.len() + 8)?;
         }
         let init = options.init.as_ref().map(|init| coordinates_of(init, fit, &space)).transpose()?;
         let (mut target, is_one_run) = (

@@ -1,0 +1,143 @@
+//! What the columns of a file are called, and how the sampler's statistics and the record of a run become numbers.
+//!
+//! Invariant: every name and code here is in users' files, so none changes within a format version.
+
+use crate::infer::Transition;
+use crate::report::json::FORMAT;
+use crate::workflow::{Fingerprint, Label, Method, Provenance, Saved, Shard, base_of};
+
+pub const PLACE: [&str; 3] = [".chain", ".iteration", ".draw"];
+pub const GROUP: [&str; 3] = [".by", ".group", ".error"];
+
+/// Stan's names, and one of our own.
+pub const STATISTICS: [&str; 8] =
+    ["lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__", "at_max_depth__"];
+
+/// The same in every row of a fit.
+pub const RECORD: [&str; 10] = [
+    "format__",
+    "model__",
+    "data__",
+    "settings__",
+    "method__",
+    "seed__",
+    "prior__",
+    "shard__",
+    "shards__",
+    "effective_draws__",
+];
+
+/// A method's code is its place here, from 1.
+const METHODS: [Method; 9] = [
+    Method::Exact,
+    Method::Nuts,
+    Method::Hmc,
+    Method::Mala,
+    Method::Vi,
+    Method::Svgd,
+    Method::Laplace,
+    Method::Smc,
+    Method::Abc,
+];
+
+/// A spreadsheet would run a cell that starts with one of these.
+const FORMULA_SIGNS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+pub fn statistics(own: &Transition) -> [f64; 8] {
+    let Transition { log_density, energy, acceptance, step_size, depth, steps, divergent, hit_max_depth, .. } = *own;
+    [log_density, acceptance, step_size, depth.into(), steps.into(), divergent.into(), energy, hit_max_depth.into()]
+}
+
+pub fn transition(values: [f64; 8]) -> Transition {
+    let [log_density, acceptance, step_size, depth, steps, divergent, energy, at_max_depth] = values;
+    let (depth, steps, divergent, hit_max_depth) = (depth as u32, steps as u32, divergent > 0.0, at_max_depth > 0.0);
+    Transition { log_density, energy, acceptance, step_size, depth, steps, divergent, hit_max_depth }
+}
+
+/// The cells under [`RECORD`].
+pub fn record(provenance: &Provenance) -> [Option<String>; 10] {
+    let whole = |value: Option<u64>| value.map(|value| value.to_string());
+    let code = METHODS.iter().position(|&method| Some(method) == provenance.method);
+    [
+        Some(FORMAT.to_string()),
+        whole(provenance.fingerprint.map(|own| own.model)),
+        whole(provenance.fingerprint.map(|own| own.data)),
+        whole(provenance.settings),
+        whole(code.map(|at| at as u64 + 1)),
+        whole(provenance.seed),
+        whole(provenance.is_prior.then_some(1)),
+        whole(provenance.shard.map(|own| own.number as u64)),
+        whole(provenance.shard.map(|own| own.count as u64)),
+        provenance.effective_draws.map(|count| count.to_string()),
+    ]
+}
+
+/// R writes 100000 as `1e+05`.
+pub fn whole(text: &str) -> Option<u64> {
+    let is_whole = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
+    text.parse().ok().or_else(|| text.parse().ok().filter(is_whole).map(|value: f64| value as u64))
+}
+
+/// From the cells under [`RECORD`]. The error completes a sentence about the file.
+pub fn provenance(cells: [Option<&str>; 10]) -> Result<Provenance, String> {
+    let mut numbers = [None; 9];
+    for ((number, cell), name) in numbers.iter_mut().zip(cells).zip(RECORD) {
+        *number = cell
+            .map(|text| whole(text).ok_or(format!("has `{text}` for `{name}`, which is a whole number")))
+            .transpose()?;
+    }
+    let [format, model, data, settings, method, seed, prior, shard, shards] = numbers;
+    if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
+        return Err(format!("is in format {format}, and this bmodel reads up to format {FORMAT}: use a newer one"));
+    }
+    let shard = shard.zip(shards).map(|(number, count)| {
+        Shard::new(number as usize, count as usize).ok_or(format!("calls itself shard {number} of {count}"))
+    });
+    Ok(Provenance {
+        fingerprint: model.zip(data).map(|(model, data)| Fingerprint { model, data }),
+        settings,
+        method: method.and_then(|code| METHODS.get((code as usize).checked_sub(1)?).copied()),
+        seed,
+        is_prior: prior.is_some_and(|flag| flag > 0),
+        shard: shard.transpose()?,
+        effective_draws: cells[9].and_then(|text| text.parse().ok()),
+    })
+}
+
+/// Whether a name could be taken for a formula, or for one of the file's own columns.
+fn is_misleading(name: &str) -> bool {
+    let bare = name.trim_start_matches('(').trim_end_matches(')');
+    bare.starts_with(FORMULA_SIGNS) || bare.starts_with('.') || bare.ends_with("__")
+}
+
+/// In brackets, a query's text means the same.
+pub fn heading(name: &str) -> String {
+    if is_misleading(name) { format!("({name})") } else { name.to_owned() }
+}
+
+pub fn name_under(heading: &str) -> &str {
+    let inner = heading.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    inner.filter(|inner| is_misleading(inner)).unwrap_or(heading)
+}
+
+/// A column such as `weather=rain__` holds the code of that text.
+pub fn legend(saved: &Saved) -> impl Iterator<Item = (String, String)> {
+    saved.labels.iter().map(|label| (format!("{}={}__", heading(&label.base), label.text), label.code.to_string()))
+}
+
+pub fn label(column: &str, code: &str, names: &[String]) -> Option<Label> {
+    let column = column.strip_suffix("__")?;
+    let mut splits = column.match_indices('=').map(|(at, _)| (name_under(&column[..at]), &column[at + 1..]));
+    let (base, text) = splits.find(|(base, _)| names.iter().any(|name| base_of(name) == *base))?;
+    Some(Label { base: base.into(), code: whole(code)?, text: text.into() })
+}
+
+/// A leading apostrophe makes a spreadsheet take a cell as text.
+pub fn text_cell(text: &str) -> String {
+    let is_formula = text.starts_with(FORMULA_SIGNS) && text.parse::<f64>().is_err();
+    if is_formula || text.starts_with('\'') { format!("'{text}") } else { text.to_owned() }
+}
+
+pub fn text_in(cell: &str) -> &str {
+    cell.strip_prefix('\'').unwrap_or(cell)
+}

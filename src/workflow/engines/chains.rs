@@ -1,0 +1,85 @@
+//! Runs chains side by side. Long ones take turns on the threads, so that an interrupted run finds them all about as
+//! far on.
+//!
+//! Invariant: a chain has its own stream of the seed and its own copy of the target, so turns never change its draws.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::Problem;
+use crate::infer::{Sampler, Settings};
+use crate::math::{Rng, rng_stream};
+use crate::target::Target;
+use crate::workflow::{Monitor, Options};
+
+const TURN: Duration = Duration::from_millis(200);
+/// The clock is read, and progress reported, once in this many draws.
+const BATCH: usize = 10;
+
+pub struct Running {
+    pub target: Target,
+    pub rng: Rng,
+    pub sampler: Sampler,
+}
+
+impl Running {
+    pub fn draws(&self) -> usize {
+        self.sampler.chain.transitions.len()
+    }
+
+    fn take_turn(&mut self, draws: usize, monitor: &Monitor) {
+        let (start, before, mut asked) = (Instant::now(), self.draws(), 0);
+        self.sampler.draw_up_to(draws, &mut self.target, &mut self.rng, &mut || {
+            let ends_batch = asked > 0 && asked % BATCH == 0;
+            asked += 1;
+            if ends_batch {
+                monitor.advance(BATCH);
+            }
+            !(monitor.is_cancelled() || ends_batch && start.elapsed() > TURN)
+        });
+        monitor.advance(self.draws() - before - asked.saturating_sub(1) / BATCH * BATCH);
+    }
+}
+
+pub struct Chains<'a> {
+    problem: &'a Problem,
+    settings: &'a Settings,
+    options: &'a Options,
+    /// `None` for a chain that has not begun, or that found no start.
+    pub all: Vec<Option<Running>>,
+}
+
+impl<'a> Chains<'a> {
+    pub fn new(problem: &'a Problem, settings: &'a Settings, options: &'a Options) -> Self {
+        Chains { problem, settings, options, all: options.own_chains().map(|_| None).collect() }
+    }
+
+    /// Whether every chain got to `draws` draws.
+    pub fn draw_up_to(&mut self, draws: usize, monitor: &Monitor) -> bool {
+        let (problem, settings, seed) = (self.problem, self.settings, self.options.seed);
+        let begin = |number: usize| {
+            let (mut target, mut rng) = (problem.target.clone(), rng_stream(seed, number as u64));
+            let start = problem.start(&mut target, &mut rng)?;
+            let sampler = Sampler::warmed_up(&mut target, &mut rng, start, settings, &mut || !monitor.is_cancelled());
+            sampler.is_tuned().then_some(Running { target, rng, sampler })
+        };
+        let threads = rayon::current_num_threads().min(self.all.len());
+        let queue = Mutex::new(self.options.own_chains().zip(&mut self.all).collect::<VecDeque<_>>());
+        let waiting = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = || waiting().pop_front().filter(|_| !monitor.is_cancelled());
+        (0..threads).into_par_iter().for_each(|_| {
+            while let Some((number, place)) = next() {
+                *place = place.take().or_else(|| begin(number));
+                let Some(running) = place else { return waiting().clear() };
+                running.take_turn(draws, monitor);
+                if running.draws() < draws {
+                    waiting().push_back((number, place));
+                }
+            }
+        });
+        self.all.iter().all(|own| own.as_ref().is_some_and(|running| running.draws() == draws))
+    }
+}

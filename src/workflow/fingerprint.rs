@@ -1,0 +1,104 @@
+//! Short numbers that tell whether saved draws came from a given model, data and settings.
+//!
+//! Invariant: saved files carry these numbers, so the way they are computed never changes within a format version.
+//! They catch mistakes, and are no defence against forgery.
+
+use xxhash_rust::xxh64::Xxh64;
+
+use super::Options;
+use crate::data::{Column, Kind};
+use crate::diagnostic::Source;
+use crate::model::{Datum, Model};
+
+/// Eleven digits survive being saved again by R or by a spreadsheet.
+const MODULUS: u64 = 100_000_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fingerprint {
+    /// Of the source, whatever its comments and layout.
+    pub model: u64,
+    /// Of the values of the declared data, whatever files they came from.
+    pub data: u64,
+}
+
+impl Fingerprint {
+    pub fn of(source: &Source, model: &Model) -> Fingerprint {
+        let mut data = Digest::default();
+        model.data.iter().for_each(|datum| data.datum(datum, &model.texts));
+        Fingerprint { model: of_source(source), data: data.finish() }
+    }
+}
+
+pub fn of_source(source: &Source) -> u64 {
+    let mut words: Vec<&str> = Vec::new();
+    for word in crate::syntax::words(&source.text) {
+        // A comma that closes a list is layout.
+        words.pop_if(|last| *last == "," && matches!(word, ")" | "]"));
+        words.push(word);
+    }
+    of_texts(words)
+}
+
+/// Of data that no one model has compiled.
+pub fn of_columns(columns: &[Column], literals: &[(String, String)]) -> u64 {
+    let mut digest = Digest::default();
+    for column in columns {
+        digest.values(&column.values, (column.kind == Kind::Text).then_some(&column.labels));
+    }
+    literals.iter().flat_map(|(name, value)| [name, value]).for_each(|text| digest.text(text));
+    digest.finish()
+}
+
+/// Of what decides the draws, other than the model, the data, the method and the seed.
+pub fn of_settings(options: &Options) -> u64 {
+    let (sampler, shown) = (&options.sampler, |value: Option<String>| value.unwrap_or_default());
+    of_texts([
+        options.chains.to_string(),
+        sampler.draws.to_string(),
+        shown(sampler.warmup.map(|count| count.to_string())),
+        shown(sampler.target_accept.map(|p| p.to_string())),
+        sampler.max_depth.to_string(),
+        shown(options.init.as_ref().map(ToString::to_string)),
+    ])
+}
+
+pub fn of_texts(texts: impl IntoIterator<Item = impl AsRef<str>>) -> u64 {
+    let mut digest = Digest::default();
+    texts.into_iter().for_each(|text| digest.text(text.as_ref()));
+    digest.finish()
+}
+
+#[derive(Default)]
+struct Digest(Xxh64);
+
+impl Digest {
+    fn word(&mut self, word: u64) {
+        self.0.update(&word.to_le_bytes());
+    }
+
+    fn text(&mut self, text: &str) {
+        self.word(text.len() as u64);
+        self.0.update(text.as_bytes());
+    }
+
+    fn datum(&mut self, datum: &Datum, texts: &[String]) {
+        self.text(&datum.names.base);
+        self.word(datum.names.axes.len() as u64);
+        datum.names.axes.iter().for_each(|axis| self.word(axis.len() as u64));
+        self.values(datum.node.values().unwrap_or_default(), datum.is_text.then_some(texts));
+    }
+
+    fn values(&mut self, values: &[f64], texts: Option<&[String]>) {
+        for &value in values {
+            match texts.and_then(|texts| texts.get(value as usize)) {
+                _ if value.is_nan() => self.word(u64::MAX),
+                Some(text) => self.text(text),
+                None => self.word((value + 0.0).to_bits()),
+            }
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.digest() % MODULUS
+    }
+}

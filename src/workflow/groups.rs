@@ -1,0 +1,226 @@
+//! Fits one model to each group of a table's rows.
+//!
+//! Invariant: a group's result depends on its rows, its label and the seed, and not on the other groups.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Fingerprint, Monitor, Options, Program, Provenance, Shard, fingerprint};
+use crate::compile::{Inputs, declared_inputs};
+use crate::data::{Column, DataFile, Kind};
+use crate::diagnostic::{Diagnostic, Result, Source, nearest};
+use crate::model::show_number;
+use crate::syntax::ast::Statement;
+use crate::syntax::parse;
+
+pub struct Groups<T> {
+    /// The column that was split by.
+    pub by: String,
+    pub all: Vec<Group<T>>,
+    /// Of the whole run.
+    pub provenance: Provenance,
+}
+
+pub struct Group<T> {
+    pub label: String,
+    pub fit: Result<T>,
+}
+
+/// Groups that shared a seed would have correlated draws, and differences between them would look too certain.
+pub fn seed_of_group(seed: u64, label: &str) -> u64 {
+    fingerprint::of_texts([&seed.to_string(), label])
+}
+
+/// A model, and the table to split for it, read once.
+pub struct Split<'a> {
+    source: &'a Source,
+    by: String,
+    /// Everything but the table.
+    shared: Inputs,
+    /// The table's columns, by the model's names.
+    columns: Vec<(String, Column)>,
+    /// Each label with its rows, in the order of the labels.
+    groups: Vec<(String, Arc<[usize]>)>,
+    /// Every data file that is named, on the command line or in the model.
+    pub files: Vec<PathBuf>,
+    data_fingerprint: u64,
+}
+
+impl<'a> Split<'a> {
+    pub fn new(source: &'a Source, inputs: &Inputs, by: &str) -> Result<Split<'a>, Vec<Diagnostic>> {
+        Split::of_statements(source, &parse(&source.text)?, inputs, by).map_err(|error| vec![error])
+    }
+
+    fn of_statements(source: &'a Source, statements: &[Statement], inputs: &Inputs, by: &str) -> Result<Split<'a>> {
+        let declared: Vec<_> = declared_inputs(statements).collect();
+        let path_of = |from: &crate::syntax::ast::Name| inputs.directory.join(&from.text);
+        let mut files = inputs.files.clone();
+        for path in declared.iter().filter_map(|(_, from)| from.map(path_of)) {
+            // A file that the model names need not exist, if `--data` stands in for it.
+            files.extend((!files.contains(&path) && (path.exists() || inputs.files.is_empty())).then_some(path));
+        }
+        let opened = files.iter().map(|path| DataFile::open(path)).collect::<Result<Vec<_>>>()?;
+        let offered: Vec<Vec<String>> = opened.iter().map(DataFile::names).collect();
+        let by = by.trim_matches('`');
+        let renamed = declared.iter().find(|(input, _)| input.name.text == by).map(|(input, _)| &input.column.text[..]);
+        let holders =
+            |name: &str| (0..files.len()).filter(|&at| offered[at].iter().any(|own| own == name)).collect::<Vec<_>>();
+        let heading = renamed.filter(|_| holders(by).is_empty()).unwrap_or(by);
+        let Some(&table) = holders(heading).first() else { return Err(no_column(by, &offered)) };
+        let is_given = |at: usize| at < inputs.files.len();
+        if let Some(&other) = holders(heading).get(1).filter(|&&other| is_given(other) == is_given(table)) {
+            let (one, other) = (opened[table].name(), opened[other].name());
+            return Err(Diagnostic::error(format!("`--by` splits one table, and both {one} and {other} have `{by}`"))
+                .help("join them into one table"));
+        }
+        // The same choice of column as the compiler makes.
+        let heading_in =
+            |at: usize, (input, from): &(&'_ crate::syntax::ast::Input, Option<&crate::syntax::ast::Name>)| {
+                let names = [Some(&input.column.text).filter(|_| from.is_none()), Some(&input.name.text)];
+                names.into_iter().flatten().find(|name| offered[at].contains(name)).cloned()
+            };
+        let read = declared.iter().filter_map(|own @ (input, from)| {
+            let is_set = inputs.literals.iter().any(|(name, _)| *name == input.name.text);
+            let is_elsewhere = (0..inputs.files.len()).any(|at| at != table && heading_in(at, own).is_some());
+            let heading = match is_given(table) {
+                true => heading_in(table, own),
+                false => from
+                    .filter(|from| path_of(from) == files[table] && !is_elsewhere)
+                    .map(|_| input.column.text.clone()),
+            };
+            Some((input.name.text.clone(), heading.filter(|_| !is_set)?))
+        });
+        let (names, headings): (Vec<String>, Vec<String>) = read.unzip();
+        let wanted: Vec<&str> = headings.iter().map(String::as_str).chain([heading]).collect();
+        let mut columns = opened[table].columns(&wanted).into_iter().collect::<Result<Vec<Column>>>()?;
+        let key = columns.remove(names.len());
+        let groups = rows_by_label(&key, by)?;
+        if !columns.iter().any(|column| has_rows(column, key.values.len())) {
+            let message = format!(
+                "the model reads no column of {}, so every `{by}` would give the same fit",
+                opened[table].name()
+            );
+            return Err(Diagnostic::error(message).help("declare its columns with `data`"));
+        }
+        let mut shared = inputs.clone();
+        shared.files.retain(|path| *path != files[table]);
+        let mut whole: Vec<Column> = columns.iter().cloned().chain([key]).collect();
+        for (at, file) in opened.iter().enumerate().filter(|(at, _)| *at != table) {
+            let own: Vec<&str> =
+                declared.iter().flat_map(|(input, _)| [&input.name.text[..], &input.column.text]).collect();
+            whole.extend(
+                file.columns(
+                    &own.into_iter().filter(|name| offered[at].iter().any(|own| own == name)).collect::<Vec<_>>(),
+                )
+                .into_iter()
+                .flatten(),
+            );
+        }
+        let data_fingerprint = fingerprint::of_columns(&whole, &inputs.literals);
+        let columns = names.into_iter().zip(columns).collect();
+        Ok(Split { source, by: by.into(), shared, columns, groups, files, data_fingerprint })
+    }
+
+    /// Compiles each group of `options.shard` and gives it to `fit`, with its own options. One that fails stops no other.
+    pub fn fit_each<T: Send>(
+        &self,
+        options: &Options,
+        monitor: &Monitor,
+        fit: impl Fn(&Program, &Options, &Monitor) -> Result<T> + Sync,
+    ) -> Result<Groups<T>> {
+        let (shard, total) = (options.shard.unwrap_or(Shard { number: 1, count: 1 }), self.groups.len());
+        if shard.count > total {
+            return Err(Diagnostic::error(format!("{total} group(s) cannot be shared among {} shards", shard.count)));
+        }
+        let (own, rows) = (&self.groups[shard.share_of(total)], self.groups.iter().map(|(_, rows)| rows.len()).sum());
+        monitor.count_groups(own.len());
+        let each = own.par_iter().with_max_len(1).map(|(label, own_rows)| {
+            let attempt = || {
+                if monitor.is_cancelled() {
+                    return Err(Diagnostic::error("interrupted"));
+                }
+                let part = |(name, column): &(String, Column)| {
+                    (name.clone(), if has_rows(column, rows) { select(column, own_rows) } else { column.clone() })
+                };
+                let inputs = Inputs { columns: self.columns.iter().map(part).collect(), ..self.shared.clone() };
+                let program = Program::compile(self.source, &inputs).map_err(|mut errors| errors.swap_remove(0))?;
+                fit(
+                    &program,
+                    &Options { seed: seed_of_group(options.seed, label), shard: None, ..options.clone() },
+                    monitor,
+                )
+            };
+            let group = Group { label: label.clone(), fit: attempt() };
+            monitor.finish_group();
+            group
+        });
+        let provenance = Provenance {
+            fingerprint: Some(Fingerprint { model: fingerprint::of_source(self.source), data: self.data_fingerprint }),
+            settings: Some(fingerprint::of_settings(options)),
+            seed: Some(options.seed),
+            is_prior: options.prior,
+            shard: options.shard,
+            ..Provenance::default()
+        };
+        Ok(Groups { by: self.by.clone(), all: each.collect(), provenance })
+    }
+}
+
+fn no_column(by: &str, offered: &[Vec<String>]) -> Diagnostic {
+    let help = match nearest(by, offered.iter().flatten().map(String::as_str)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "it splits a table that is given with `--data`, or named by `data ... from`".into(),
+    };
+    Diagnostic::error(format!("`--by` needs a column called `{by}`, and no data file has one")).help(help)
+}
+
+/// A JSON file may also hold values that every group shares.
+fn has_rows(column: &Column, rows: usize) -> bool {
+    column.shape.first() == Some(&rows)
+}
+
+fn select(column: &Column, rows: &Arc<[usize]>) -> Column {
+    let width: usize = column.shape[1..].iter().product();
+    let elements: Arc<[usize]> = rows.iter().flat_map(|row| row * width..(row + 1) * width).collect();
+    let mut values: Vec<f64> = elements.iter().map(|&at| column.values[at]).collect();
+    // Only the group's own texts, as if its rows had a file to themselves.
+    let mut codes: Vec<usize> = Vec::new();
+    if column.kind == Kind::Text {
+        codes.extend(values.iter().filter(|value| !value.is_nan()).map(|&value| value as usize));
+        codes.sort_unstable();
+        codes.dedup();
+        for value in values.iter_mut().filter(|value| !value.is_nan()) {
+            *value = codes.partition_point(|&code| code < *value as usize) as f64;
+        }
+    }
+    Column {
+        values: Arc::new(values),
+        shape: [&[rows.len()], &column.shape[1..]].concat(),
+        kind: column.kind,
+        labels: codes.iter().map(|&code| column.labels[code].clone()).collect(),
+        origin: column.origin.select(&elements),
+    }
+}
+
+fn rows_by_label(key: &Column, by: &str) -> Result<Vec<(String, Arc<[usize]>)>> {
+    if key.shape.len() != 1 || key.values.is_empty() {
+        return Err(Diagnostic::error(format!(
+            "`--by` needs a label for each row, and `{by}` is not a column with rows"
+        )));
+    }
+    if let Some(row) = key.values.iter().position(|value| value.is_nan()) {
+        return Err(Diagnostic::error(format!("{} is missing, so the row is in no group", key.origin.describe(row)))
+            .help("give the row a label, or remove it"));
+    }
+    let mut rows: Vec<usize> = (0..key.values.len()).collect();
+    rows.sort_by(|&a, &b| (key.values[a] + 0.0).total_cmp(&(key.values[b] + 0.0)));
+    let label = |value: f64| match key.kind {
+        Kind::Text => key.labels[value as usize].clone(),
+        Kind::Bool => (value != 0.0).to_string(),
+        Kind::Number => show_number(value),
+    };
+    let groups = rows.chunk_by(|&a, &b| key.values[a] == key.values[b]);
+    Ok(groups.map(|rows| (label(key.values[rows[0]]), rows.into())).collect())
+}

@@ -1,0 +1,189 @@
+//! Draws as a file holds them: named columns, and a record of the run that made them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Fingerprint, Fit, Method, Options, Posterior, Program, Shard, fingerprint};
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::infer::Transition;
+use crate::model::Model;
+use crate::posterior::Variable;
+
+#[derive(Debug, Clone, Default)]
+pub struct Saved {
+    /// What messages call the file.
+    pub file: String,
+    /// No two are the same.
+    pub names: Vec<String>,
+    pub labels: Vec<Label>,
+    pub chains: Vec<SavedChain>,
+    /// In each chain.
+    pub draws: usize,
+    pub provenance: Provenance,
+    /// About how the file was read.
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct SavedChain {
+    /// Its place in the whole run, from 1.
+    pub number: usize,
+    /// The columns, one after another.
+    pub values: Vec<f64>,
+    /// Empty unless a Hamiltonian sampler made the draws.
+    pub transitions: Vec<Transition>,
+}
+
+/// The number that stands for a text in the columns of one quantity.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Label {
+    pub base: String,
+    pub code: u64,
+    pub text: String,
+}
+
+/// The files of other programs tell few of these.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Provenance {
+    pub fingerprint: Option<Fingerprint>,
+    /// A fingerprint of the sampler's settings.
+    pub settings: Option<u64>,
+    pub method: Option<Method>,
+    pub seed: Option<u64>,
+    pub is_prior: bool,
+    pub shard: Option<Shard>,
+    /// What the draws are worth, where they repeat or are weighted.
+    pub effective_draws: Option<f64>,
+}
+
+impl Provenance {
+    /// For draws that are not a fit to come back to, such as predictions.
+    pub fn of_fit(fit: &Fit) -> Provenance {
+        let (method, seed) = (Some(fit.method), Some(fit.sample.seed));
+        Provenance { method, seed, effective_draws: fit.diagnostics.effective_draws, ..Provenance::default() }
+    }
+
+    pub fn of_run(source: &Source, program: &Program, options: &Options, fit: &Fit) -> Provenance {
+        Provenance {
+            fingerprint: Some(Fingerprint::of(source, &program.model)),
+            settings: Some(fingerprint::of_settings(options)),
+            is_prior: options.prior,
+            shard: options.shard,
+            ..Provenance::of_fit(fit)
+        }
+    }
+}
+
+/// `beta` for `beta[2]`.
+pub fn base_of(name: &str) -> &str {
+    name.split_once('[').filter(|(base, _)| !base.is_empty() && name.ends_with(']')).map_or(name, |(base, _)| base)
+}
+
+/// The length to cut chains to that keeps the most draws, once the shorter chains are left out.
+pub fn fullest_length(lengths: impl IntoIterator<Item = usize>) -> usize {
+    let mut lengths: Vec<usize> = lengths.into_iter().collect();
+    lengths.sort_unstable_by(|a, b| b.cmp(a));
+    lengths.into_iter().zip(1..).max_by_key(|(length, chains)| length * chains).map_or(0, |(length, _)| length)
+}
+
+/// Two queries may have the same text, and R refuses a repeated column.
+fn distinct_names(variables: &[Variable]) -> Vec<String> {
+    let mut seen = FxHashMap::<&str, usize>::default();
+    let names = variables.iter().map(|own| match *seen.entry(&own.name).and_modify(|count| *count += 1).or_insert(1) {
+        1 => own.name.clone(),
+        count => format!("{} #{count}", own.name),
+    });
+    names.collect()
+}
+
+impl Saved {
+    /// The posterior must have been made with all its draws.
+    pub fn of(fit: &Fit, posterior: &Posterior, provenance: Provenance) -> Saved {
+        let (names, draws) = (distinct_names(&posterior.variables), fit.sample.draws);
+        // A text is saved as its rank among all the model's texts, which does not depend on what was drawn.
+        let mut sorted: Vec<&String> = fit.model.texts.iter().collect();
+        sorted.sort_unstable();
+        let code = |text: &String| sorted.partition_point(|other| *other < text) as u64 + 1;
+        let text_of = |value: f64| fit.model.texts.get(value as usize).filter(|_| !value.is_nan());
+        let mut labels = std::collections::BTreeSet::new();
+        let chains = fit.sample.chains.iter().enumerate().map(|(at, chain)| {
+            let mut values = Vec::with_capacity(names.len() * draws);
+            for (variable, name) in posterior.variables.iter().zip(&names) {
+                match variable.column.map(|column| posterior.draws.in_chain(at, column)) {
+                    Some(column) if variable.is_text() => values.extend(column.iter().map(|&value| {
+                        let Some(text) = text_of(value) else { return f64::NAN };
+                        labels.insert((base_of(name), text));
+                        code(text) as f64
+                    })),
+                    Some(column) => values.extend_from_slice(column),
+                    None => values.resize(values.len() + draws, f64::NAN),
+                }
+            }
+            SavedChain { number: fit.sample.first_chain + at + 1, values, transitions: chain.transitions.clone() }
+        });
+        let chains = chains.collect();
+        let label = |(base, text): (&str, &String)| Label { base: base.into(), code: code(text), text: text.clone() };
+        let labels = labels.into_iter().map(label).collect();
+        Saved { names, labels, chains, draws, provenance, ..Saved::default() }
+    }
+
+    /// Makes a whole of chains of any lengths, with a warning if that takes cutting.
+    pub fn with_chains(self, mut chains: Vec<SavedChain>) -> Saved {
+        let width = self.names.len().max(1);
+        let length = |chain: &SavedChain| (chain.values.len() / width).max(chain.transitions.len());
+        let (draws, total) = (fullest_length(chains.iter().map(length)), chains.iter().map(length).sum::<usize>());
+        chains.retain(|chain| length(chain) >= draws);
+        for chain in chains.iter_mut().filter(|chain| length(chain) > draws) {
+            chain.values = chain.values.chunks(length(chain)).flat_map(|column| &column[..draws]).copied().collect();
+            chain.transitions.truncate(draws);
+        }
+        let mut saved = Saved { chains, draws, ..self };
+        let (count, kept) = (saved.chains.len(), saved.chains.len() * draws);
+        if kept < total {
+            let message = format!(
+                "the chains differ in length, so the first {draws} draws of {count} of them are used, and {} are not",
+                total - kept
+            );
+            saved.warnings.push(Diagnostic::warning(message).help("a run was interrupted, or a file is cut short"));
+        }
+        saved
+    }
+
+    pub fn has_transitions(&self) -> bool {
+        self.chains.iter().all(|chain| !chain.transitions.is_empty())
+    }
+
+    /// One quantity, chain after chain.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.chains.iter().flat_map(move |chain| &chain.values[column * self.draws..][..self.draws]).copied()
+    }
+
+    /// The labels of a quantity, which has some only if it is text.
+    pub fn labels_of(&self, name: &str) -> impl Iterator<Item = &Label> {
+        self.labels.iter().filter(move |label| label.base == base_of(name))
+    }
+
+    /// The draws of `name`, chain after chain, with a text as its position in `texts`.
+    pub fn values_of(&self, name: &str, texts: &[String]) -> Option<Vec<f64>> {
+        let values = self.column(self.names.iter().position(|own| own == name)?);
+        let position = |label: &Label| Some((label.code, texts.iter().position(|text| *text == label.text)? as f64));
+        let positions: FxHashMap<u64, f64> = self.labels_of(name).map(position).collect::<Option<_>>()?;
+        let decoded = |code: f64| positions.get(&(code as u64)).copied().unwrap_or(f64::NAN);
+        Some(if positions.is_empty() { values.collect() } else { values.map(decoded).collect() })
+    }
+
+    /// Refuses draws that are not of this model's posterior given this data.
+    pub fn check_made_from(&self, source: &Source, model: &Model) -> Result<()> {
+        let expected = Fingerprint::of(source, model);
+        let fault = match self.provenance.fingerprint {
+            None => "does not say which model and data it was fitted to".to_owned(),
+            Some(found) if found.model != expected.model => {
+                format!("is a fit of a different model from {}", source.name)
+            }
+            Some(found) if found.data != expected.data => "was fitted to different data".to_owned(),
+            Some(_) if self.provenance.is_prior => "holds draws of the prior, and not of the posterior".to_owned(),
+            Some(_) => return Ok(()),
+        };
+        Err(Diagnostic::error(format!("{} {fault}", self.file))
+            .help("give the model and data that it was fitted to, or fit again with `bmodel run --output`"))
+    }
+}
