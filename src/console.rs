@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::plot::Style;
+use crate::report::{Body, Findings};
 use crate::workflow::Monitor;
 
 const INTERRUPTED: u8 = 130;
@@ -74,8 +75,31 @@ impl Console {
         if MONITOR.is_cancelled() { ExitCode::from(INTERRUPTED) } else { ExitCode::FAILURE }
     }
 
+    /// Prints a result and its messages, and gives the exit status. With `is_strict`, a warning is a failure.
+    pub fn present(&self, findings: &Findings, source: &Source, is_strict: bool) -> Result<ExitCode, ExitCode> {
+        let status = match &findings.body {
+            Body::Table(table) => self.print(table),
+            Body::Json(value) => self.print_json(value),
+        };
+        if MONITOR.is_cancelled() || findings.has_errors() || (is_strict && !findings.messages.is_empty()) {
+            return Err(self.fail(&findings.messages, source));
+        }
+        self.show(&findings.messages, source);
+        status
+    }
+
     /// Runs `work` on a pool of threads, with a progress bar if it is long and standard error is a terminal.
     pub fn while_working<T: Send>(
+        &self,
+        threads: Option<usize>,
+        work: impl FnOnce(&Monitor) -> Result<T> + Send,
+    ) -> Result<T> {
+        let result = self.until_interrupted(threads, work);
+        if MONITOR.is_cancelled() { Err(Diagnostic::error("interrupted")) } else { result }
+    }
+
+    /// The same, for work that still has a result after Ctrl-C.
+    pub fn until_interrupted<T: Send>(
         &self,
         threads: Option<usize>,
         work: impl FnOnce(&Monitor) -> Result<T> + Send,
@@ -97,7 +121,7 @@ impl Console {
             result
         });
         IS_WORKING.store(false, Ordering::Relaxed);
-        if MONITOR.is_cancelled() { Err(Diagnostic::error("interrupted")) } else { result }
+        result
     }
 }
 
@@ -116,8 +140,11 @@ fn show_progress(is_running: impl Fn(Duration) -> bool) {
         |template: &str| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
     let bar = ProgressBar::new(0);
     loop {
-        let (done, total) = MONITOR.progress();
+        let groups = Some(MONITOR.progress_in_groups()).filter(|(_, total)| *total > 0);
+        let (done, total) = groups.unwrap_or_else(|| MONITOR.progress());
         bar.set_style(style(match (done, total) {
+            _ if MONITOR.is_cancelled() => "{spinner} stopping; press Ctrl-C again to quit at once",
+            _ if groups.is_some() => "{spinner} groups {wide_bar} {pos}/{len}, {elapsed}",
             (0, 0) => "{spinner} working, {elapsed}",
             (0, _) => "{spinner} warming up, {elapsed}",
             _ => "{spinner} sampling {wide_bar} {pos}/{len}, {elapsed}",

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::workflow::Method;
+use crate::workflow::{Method, Shard};
 
 const EXAMPLE: &str = "\
 Example: put this in coin.bmodel, and run `bmodel coin.bmodel`.
@@ -56,6 +56,8 @@ pub enum Command {
     Predict(Box<super::predict::Predict>),
     /// Rank models by how well they predict the same observations
     Compare(Box<super::compare::Compare>),
+    /// Summarise and merge saved draws
+    Summary(super::run::Summary),
     /// Check the inference on data simulated from the model itself
     Calibrate(Box<super::calibrate::Calibrate>),
     /// Format models in place, keeping their comments
@@ -147,15 +149,34 @@ pub struct Run {
     /// Ignore the observations: give the prior, and the prior predictive
     #[arg(long)]
     pub prior: bool,
-    /// Save the draws to a .csv file
+    /// Draw each quantity's prior and posterior
+    #[arg(long, conflicts_with_all = ["json", "by"])]
+    pub plot: bool,
+    /// Keep sampling until every quantity has this effective sample size
+    #[arg(long, value_name = "N", value_parser = counting(1 << 40))]
+    pub ess: Option<usize>,
+    /// The budget of `--ess`, in draws for each chain
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = counting(1 << 40), requires = "ess")]
+    pub max_draws: usize,
+    /// Fit each group of the table's rows separately
+    #[arg(long, value_name = "COLUMN")]
+    pub by: Option<String>,
+    /// Run one share of the chains, or of the groups of `--by`; `bmodel summary` merges the shares
+    #[arg(long, value_name = "K/N", requires = "seed")]
+    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub showing: Showing,
+}
+
+#[derive(Args)]
+pub struct Showing {
+    /// Save the draws: a .csv for R, or a .zarr for ArviZ
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Report just these, such as `mu,beta[2]`, and in full
     #[arg(long, value_name = "NAMES")]
     pub only: Vec<String>,
-    /// Draw each quantity's prior and posterior
-    #[arg(long, conflicts_with = "json")]
-    pub plot: bool,
+
     /// Exit with status 1 if a diagnostic fails
     #[arg(long)]
     pub strict: bool,

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::arguments::{Density, Explain, Family, Inference, Model, Run};
-use super::output::Pending;
+use super::arguments::{Density, Explain, Family, Inference, Model};
 use crate::compile::Inputs;
 use crate::console::Console;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::infer::{self, Settings};
 use crate::report::{self, json};
-use crate::workflow::{self, Fit, Method, Options, Program, read_source};
+use crate::workflow::{self, Options, Program, read_source};
 
 /// An early exit is the error.
 pub type Status = Result<ExitCode, ExitCode>;
@@ -22,16 +21,19 @@ fn read_json(path: &Path) -> Result<serde_json::Value> {
         .map_err(|error| Diagnostic::error(format!("{} is not JSON: {error}", path.display())))
 }
 
+pub fn source(model: &Model, console: &Console) -> Result<Source, ExitCode> {
+    read_source(&model.file).map_err(|error| console.fail(&[error], &Source::new("", "")))
+}
+
+pub fn inputs(model: &Model) -> Inputs {
+    let directory = model.file.parent().unwrap_or(Path::new("")).into();
+    Inputs { files: model.data.clone(), literals: model.set.clone(), directory, ..Inputs::default() }
+}
+
 /// Compiles the model, and shows its warnings.
 pub fn load(model: &Model, console: &Console) -> Result<(Source, Program), ExitCode> {
-    let source = read_source(&model.file).map_err(|error| console.fail(&[error], &Source::new("", "")))?;
-    let inputs = Inputs {
-        files: model.data.clone(),
-        literals: model.set.clone(),
-        directory: model.file.parent().unwrap_or(Path::new("")).into(),
-        ..Inputs::default()
-    };
-    let program = Program::compile(&source, &inputs).map_err(|errors| console.fail(&errors, &source))?;
+    let source = source(model, console)?;
+    let program = Program::compile(&source, &inputs(model)).map_err(|errors| console.fail(&errors, &source))?;
     console.show(&program.model.warnings, &source);
     if program.model.outputs.is_empty() && program.model.sites.is_empty() {
         let error =
@@ -98,55 +100,4 @@ pub fn options(run: &Inference) -> Result<Options> {
         simulations: run.simulations,
         ..Options::new(run.seed.unwrap_or_else(|| rand::random_range(1..1_000_000)))
     })
-}
-
-fn output_file(run: &Run, path: &Path) -> Result<Pending> {
-    if matches!(run.inference.method, Method::Map | Method::Mle) {
-        return Err(Diagnostic::error("`--output` saves draws, and a point estimate has none")
-            .help("use `--json` to save the estimate"));
-    }
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
-        return Err(Diagnostic::error(format!("`--output` writes CSV, so {} should end in .csv", path.display())));
-    }
-    let is_same =
-        |input: &Path| path.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
-    if run.model.data.iter().any(|input| is_same(input)) {
-        return Err(Diagnostic::error(format!("`--output` would overwrite the data in {}", path.display())));
-    }
-    Pending::new(path)
-}
-
-pub fn run(run: &Run, console: &Console) -> Status {
-    let (source, program) = load(&run.model, console)?;
-    let fail = |error: Diagnostic| console.fail(&[error], &source);
-    let options = Options { prior: run.prior, ..options(&run.inference).map_err(fail)? };
-    let file = run.output.as_deref().map(|path| output_file(run, path)).transpose().map_err(fail)?;
-    let reported = if run.prior { program.model.without_observations() } else { program.model.clone() };
-    let outputs = reported.outputs_named(&run.only).map_err(fail)?;
-    let answer = console.while_working(run.inference.threads, |monitor| {
-        let fit = Fit::new(&program, &options, monitor)?;
-        let posterior = fit.posterior(&outputs, &fit.model.texts, file.is_some())?;
-        let prior = run.plot.then(|| program.prior_of(&outputs, &options, monitor)).flatten();
-        Ok((fit, posterior, prior))
-    });
-    let (fit, posterior, prior) = answer.map_err(fail)?;
-    if let Some(file) = file {
-        let saved =
-            workflow::Saved::of(&fit, &posterior, workflow::Provenance::of_run(&source, &program, &options, &fit));
-        file.write(|out| report::write_csv(out, &saved)).map_err(fail)?;
-    }
-    let status = match run.model.json {
-        true => console.print_json(&json::posterior(
-            &fit,
-            &posterior,
-            &[&program.model.warnings[..], &posterior.warnings].concat(),
-            program.seconds,
-        )),
-        false => console.print(&report::table(&fit, &posterior, !run.only.is_empty(), console.style())),
-    };
-    if run.plot {
-        console.print(&format!("\n{}", report::plots(&posterior, prior.as_ref(), console.style())))?;
-    }
-    console.show(&posterior.warnings, &source);
-    if run.strict && !posterior.warnings.is_empty() { Err(ExitCode::FAILURE) } else { status }
 }

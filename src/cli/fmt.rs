@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::commands::Status;
-use super::output::Pending;
 use crate::console::Console;
 use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::report::Pending;
 use crate::syntax::format;
 use crate::workflow::read_source;
 
@@ -22,12 +22,7 @@ pub struct Fmt {
 
 /// A link stays a link, and the file keeps its permissions.
 fn replace(path: &Path, text: &str) -> Result<()> {
-    let failed = |error: std::io::Error| Diagnostic::error(format!("cannot write {}: {error}", path.display()));
-    let real = path.canonicalize().map_err(failed)?;
-    let permissions = std::fs::OpenOptions::new().write(true).open(&real).and_then(|file| file.metadata());
-    let permissions = permissions.map_err(failed)?.permissions();
-    Pending::new(&real)?.write(|out| out.write_all(text.as_bytes()))?;
-    std::fs::set_permissions(&real, permissions).map_err(failed)
+    Pending::new(path, &[])?.write(|out| out.write_all(text.as_bytes()))
 }
 
 fn format_file(path: &Path, check: bool, console: &Console) -> Status {

@@ -5,8 +5,8 @@ mod calibrate;
 mod commands;
 mod compare;
 mod fmt;
-mod output;
 mod predict;
+mod run;
 
 use std::process::ExitCode;
 
@@ -18,7 +18,8 @@ pub fn main() -> ExitCode {
     let Arguments { command } = Arguments::read();
     let console = Console::new();
     let status = match command {
-        Command::Run(run) => commands::run(&run, &console),
+        Command::Run(run) => run::run(&run, &console),
+        Command::Summary(summary) => run::summary(&summary, &console),
         Command::Check(check) => commands::check(&check, &console),
         Command::Explain(explain) => commands::explain(&explain, &console),
         Command::Density(density) => commands::density(&density, &console),

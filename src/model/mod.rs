@@ -13,6 +13,7 @@ use std::sync::atomic::AtomicU64;
 pub use liveness::Split;
 pub use names::{Axis, Labels, Names, show_number};
 pub use replicas::Observation;
+pub use select::{names_in, plain_name};
 pub use site::{Density, Role, Site};
 
 use crate::diagnostic::{Diagnostic, Span};

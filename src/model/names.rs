@@ -133,6 +133,11 @@ impl Names {
         if self.axes.is_empty() {
             return self.base.clone();
         }
+        format!("{}[{}]", self.base, self.labels_of(element).join(","))
+    }
+
+    /// An element's label on each axis.
+    pub fn labels_of(&self, element: usize) -> Vec<String> {
         let mut rest = self.positions.as_ref().map_or(element, |own| own[element] as usize);
         let mut labels = Vec::new();
         for axis in self.axes.iter().rev() {
@@ -140,6 +145,6 @@ impl Names {
             rest /= axis.len();
         }
         labels.reverse();
-        format!("{}[{}]", self.base, labels.join(","))
+        labels
     }
 }

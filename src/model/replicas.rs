@@ -111,6 +111,11 @@ impl Observation {
         self.order.len()
     }
 
+    /// Whether its rows have probabilities, and not densities.
+    pub fn is_discrete(&self) -> bool {
+        self.sites[0].draws().is_some_and(|(dist, _)| dist.support().is_discrete())
+    }
+
     /// Puts in order some nodes, one for each site, that have `width` elements for each row.
     pub(super) fn arranged(&self, parts: impl IntoIterator<Item = Node>, width: usize) -> Node {
         Node::concat(parts).arrange(self.rows() * width, |i| self.order[i / width] as usize * width + i % width)

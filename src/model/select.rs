@@ -4,7 +4,7 @@ use super::{Model, Output};
 use crate::diagnostic::{Diagnostic, Result, nearest};
 
 /// Splits at the commas that are outside brackets.
-fn split(list: &str) -> impl Iterator<Item = &str> {
+pub fn names_in(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let parts = list.split(move |c| {
         depth += i32::from(matches!(c, '[' | '(')) - i32::from(matches!(c, ']' | ')'));
@@ -13,17 +13,22 @@ fn split(list: &str) -> impl Iterator<Item = &str> {
     parts.map(str::trim).filter(|name| !name.is_empty())
 }
 
+/// A name without what a user may or may not type.
+pub fn plain_name(name: &str) -> String {
+    name.replace([' ', '"', '`'], "")
+}
+
 impl Model {
     /// The arrays and single elements in some comma-separated lists, or everything if there are none.
     pub fn outputs_named(&self, lists: &[String]) -> Result<Vec<Output>> {
         if lists.is_empty() {
             return Ok(self.outputs.clone());
         }
-        lists.iter().flat_map(|list| split(list)).map(|name| self.output_named(name)).collect()
+        lists.iter().flat_map(|list| names_in(list)).map(|name| self.output_named(name)).collect()
     }
 
     fn output_named(&self, name: &str) -> Result<Output> {
-        let plain = |name: &str| name.replace([' ', '"', '`'], "");
+        let plain = plain_name;
         if let Some(whole) = self.outputs.iter().find(|output| plain(&output.names.base) == plain(name)) {
             return Ok(whole.clone());
         }

@@ -4,15 +4,19 @@ mod answer;
 mod draws;
 mod explanation;
 mod figures;
+mod file;
+mod findings;
 pub mod json;
 pub mod number;
 mod plots;
 mod table;
 
 pub use answer::{Statistic, answer, constant, movement, statistic, truths};
-pub use draws::{Stored, read_draws, read_stored, write_csv, write_groups_csv};
+pub use draws::{DrawFile, Stored, read_draws, write_csv};
 pub use explanation::{dot, explanation};
 pub use figures::{distribution, wrapped};
+pub use file::Pending;
+pub use findings::{Body, Findings, View};
 pub use plots::{data_plot, plots, scatter, traces};
 pub use table::table;
 

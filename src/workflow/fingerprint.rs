@@ -49,16 +49,20 @@ pub fn of_columns(columns: &[Column], literals: &[(String, String)]) -> u64 {
     digest.finish()
 }
 
-/// Of what decides the draws, other than the model, the data, the method and the seed.
+/// Of what decides the draws, other than the model, the data and the seed.
 pub fn of_settings(options: &Options) -> u64 {
     let (sampler, shown) = (&options.sampler, |value: Option<String>| value.unwrap_or_default());
     of_texts([
+        options.method.name(),
         options.chains.to_string(),
         sampler.draws.to_string(),
         shown(sampler.warmup.map(|count| count.to_string())),
         shown(sampler.target_accept.map(|p| p.to_string())),
         sampler.max_depth.to_string(),
         shown(options.init.as_ref().map(ToString::to_string)),
+        shown(options.precision.as_ref().map(|own| format!("{} in {}", own.ess, own.most_draws))),
+        shown(options.family.map(|family| format!("{family:?}"))),
+        shown(options.simulations.map(|count| count.to_string())),
     ])
 }
 

@@ -132,6 +132,11 @@ fn check_chains(method: Method, options: &Options) -> Result<()> {
         return Err(Diagnostic::error(message).help(format!("leave out `{option}`")));
     }
     match options.shard {
+        Some(_) if options.precision.is_some() || options.evidence => {
+            let option = if options.evidence { "--evidence" } else { "--ess" };
+            Err(Diagnostic::error(format!("`{option}` needs every chain, and a shard runs only its own"))
+                .help(format!("leave out `{option}`, or `--shard`")))
+        }
         Some(shard) if shard.count > options.chains => {
             Err(Diagnostic::error(format!("{} chain(s) cannot be shared among {} shards", options.chains, shard.count))
                 .help(format!("give every shard `--chains {}`", shard.count)))

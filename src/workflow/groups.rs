@@ -21,6 +21,23 @@ pub struct Groups<T> {
     pub all: Vec<Group<T>>,
     /// Of the whole run.
     pub provenance: Provenance,
+    /// About the run as a whole.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl<A, B> Groups<(A, B)> {
+    pub fn unzip(self) -> (Groups<A>, Groups<B>) {
+        let Groups { by, all, provenance, warnings } = self;
+        let halves = |Group { label, fit }: Group<(A, B)>| {
+            let (one, other) = fit.map_or_else(|error| (Err(error.clone()), Err(error)), |(a, b)| (Ok(a), Ok(b)));
+            (Group { label: label.clone(), fit: one }, Group { label, fit: other })
+        };
+        let (one, other) = all.into_iter().map(halves).unzip();
+        (
+            Groups { by: by.clone(), all: one, provenance, warnings: warnings.clone() },
+            Groups { by, all: other, provenance, warnings },
+        )
+    }
 }
 
 pub struct Group<T> {
@@ -164,7 +181,7 @@ impl<'a> Split<'a> {
             shard: options.shard,
             ..Provenance::default()
         };
-        Ok(Groups { by: self.by.clone(), all: each.collect(), provenance })
+        Ok(Groups { by: self.by.clone(), all: each.collect(), provenance, warnings: Vec::new() })
     }
 }
 

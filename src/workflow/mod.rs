@@ -9,11 +9,14 @@ mod fit;
 mod groups;
 mod health;
 mod joint;
+mod merge;
 mod options;
 mod point;
 mod results;
+mod run;
 mod saved;
 mod shard;
+mod summary;
 
 use std::path::Path;
 use std::time::Instant;
@@ -26,7 +29,8 @@ pub use groups::{Group, Groups, Split, seed_of_group};
 pub use joint::Joint;
 pub use options::{Method, Monitor, Options, Precision};
 pub use results::Posterior;
-pub use saved::{Label, Provenance, Saved, SavedChain, base_of};
+pub use run::{Request, Run};
+pub use saved::{Label, Provenance, Saved, SavedChain, base_of, text_codes};
 pub use shard::Shard;
 
 use crate::compile::{Inputs, compile};

@@ -40,6 +40,11 @@ impl Method {
         format!("{self:?}").to_lowercase()
     }
 
+    /// Whether it gives an estimate, and no draws.
+    pub fn is_point(self) -> bool {
+        matches!(self, Method::Map | Method::Mle)
+    }
+
     /// Whether its chains can be run apart, or for longer.
     pub fn has_open_chains(self) -> bool {
         matches!(self, Method::Auto | Method::Exact | Method::Nuts | Method::Hmc | Method::Mala)

@@ -33,7 +33,7 @@ impl Fit {
         let (start, mut restate) = (Instant::now(), self.plan.restate.clone());
         let nodes: Vec<Node> = outputs.iter().map(|output| restate.apply(&output.node)).collect();
         let mut variables = self.unanswered(outputs);
-        if matches!(self.method, Method::Map | Method::Mle) {
+        if self.method.is_point() {
             return self.estimates(variables, &Node::concat(nodes), outputs, texts);
         }
         let mut exact = Exact::new(&self.model, &self.plan);
@@ -58,20 +58,7 @@ impl Fit {
         let moments: Vec<Option<[f64; 2]>> =
             elements.iter().map(|(node, at)| exact.moments_of(node.unknown_at(*at)?)).collect();
         variables.par_iter_mut().zip(is_text).zip(moments).for_each(|((variable, is_text), moments)| {
-            let (mut summary, outcomes) = self.figures(variable, &draws);
-            if let Some([mean, variance]) = moments {
-                (summary.mean, summary.sd, summary.mcse_mean) = (mean, variance.sqrt(), None);
-            }
-            let label = |value: f64| texts.get(value as usize).filter(|_| is_text).cloned();
-            variable.outcomes =
-                outcomes.into_iter().map(|(value, log_p)| Outcome { value, label: label(value), log_p }).collect();
-            if is_text {
-                variable.outcomes.sort_by(|a, b| a.label.cmp(&b.label));
-                (summary.mean, summary.sd, summary.q05, summary.q50, summary.q95) =
-                    (f64::NAN, f64::NAN, f64::NAN, f64::NAN, f64::NAN);
-                summary.mcse_mean = None;
-            }
-            variable.figures = Figures::Posterior(summary);
+            self.answer(variable, &draws, moments, is_text.then_some(|value: f64| texts.get(value as usize).cloned()));
         });
         let is_forward = self.method == Method::Exact
             && self.plan.conditionals.is_empty()
@@ -80,6 +67,28 @@ impl Fit {
         let mut warnings = [self.warnings.clone(), health::of_variables(self, &variables, &draws)].concat();
         warnings.extend(health::failed_solves(&self.model));
         Ok(Posterior { method, variables, draws, warnings, seconds })
+    }
+
+    /// Fills in a variable's figures. `moments` are an exact mean and variance, and only text has a `label`.
+    pub(super) fn answer(
+        &self,
+        variable: &mut Variable,
+        draws: &Draws,
+        moments: Option<[f64; 2]>,
+        label: Option<impl Fn(f64) -> Option<String>>,
+    ) {
+        let (mut summary, outcomes) = self.figures(variable, draws);
+        if let Some([mean, variance]) = moments {
+            (summary.mean, summary.sd, summary.mcse_mean) = (mean, variance.sqrt(), None);
+        }
+        let outcome = |(value, log_p)| Outcome { value, label: label.as_ref().and_then(|label| label(value)), log_p };
+        variable.outcomes = outcomes.into_iter().map(outcome).collect();
+        if label.is_some() {
+            variable.outcomes.sort_by(|a, b| a.label.cmp(&b.label));
+            [summary.mean, summary.sd, summary.q05, summary.q50, summary.q95] = [f64::NAN; 5];
+            summary.mcse_mean = None;
+        }
+        variable.figures = Figures::Posterior(summary);
     }
 
     fn unanswered(&self, outputs: &[Output]) -> Vec<Variable> {

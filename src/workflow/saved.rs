@@ -78,6 +78,13 @@ pub fn base_of(name: &str) -> &str {
     name.split_once('[').filter(|(base, _)| !base.is_empty() && name.ends_with(']')).map_or(name, |(base, _)| base)
 }
 
+/// A text is saved as its rank among all the model's texts, which does not depend on what was drawn.
+pub fn text_codes(texts: &[String]) -> Vec<u64> {
+    let mut sorted: Vec<&String> = texts.iter().collect();
+    sorted.sort_unstable();
+    texts.iter().map(|text| sorted.partition_point(|other| *other < text) as u64 + 1).collect()
+}
+
 /// The length to cut chains to that keeps the most draws, once the shorter chains are left out.
 pub fn fullest_length(lengths: impl IntoIterator<Item = usize>) -> usize {
     let mut lengths: Vec<usize> = lengths.into_iter().collect();
@@ -99,11 +106,8 @@ impl Saved {
     /// The posterior must have been made with all its draws.
     pub fn of(fit: &Fit, posterior: &Posterior, provenance: Provenance) -> Saved {
         let (names, draws) = (distinct_names(&posterior.variables), fit.sample.draws);
-        // A text is saved as its rank among all the model's texts, which does not depend on what was drawn.
-        let mut sorted: Vec<&String> = fit.model.texts.iter().collect();
-        sorted.sort_unstable();
-        let code = |text: &String| sorted.partition_point(|other| *other < text) as u64 + 1;
-        let text_of = |value: f64| fit.model.texts.get(value as usize).filter(|_| !value.is_nan());
+        let (texts, codes) = (&fit.model.texts, text_codes(&fit.model.texts));
+        let text_of = |value: f64| texts.get(value as usize).filter(|_| !value.is_nan());
         let mut labels = std::collections::BTreeSet::new();
         let chains = fit.sample.chains.iter().enumerate().map(|(at, chain)| {
             let mut values = Vec::with_capacity(names.len() * draws);
@@ -111,8 +115,8 @@ impl Saved {
                 match variable.column.map(|column| posterior.draws.in_chain(at, column)) {
                     Some(column) if variable.is_text() => values.extend(column.iter().map(|&value| {
                         let Some(text) = text_of(value) else { return f64::NAN };
-                        labels.insert((base_of(name), text));
-                        code(text) as f64
+                        labels.insert((base_of(name), codes[value as usize], text));
+                        codes[value as usize] as f64
                     })),
                     Some(column) => values.extend_from_slice(column),
                     None => values.resize(values.len() + draws, f64::NAN),
@@ -121,7 +125,7 @@ impl Saved {
             SavedChain { number: fit.sample.first_chain + at + 1, values, transitions: chain.transitions.clone() }
         });
         let chains = chains.collect();
-        let label = |(base, text): (&str, &String)| Label { base: base.into(), code: code(text), text: text.clone() };
+        let label = |(base, code, text): (&str, u64, &String)| Label { base: base.into(), code, text: text.clone() };
         let labels = labels.into_iter().map(label).collect();
         Saved { names, labels, chains, draws, provenance, ..Saved::default() }
     }

@@ -190,7 +190,8 @@ pub fn read_csv(path: &Path) -> Result<Stored> {
 }
 
 fn groups(sections: Vec<Section>, header: &Header, places: [usize; 3], file: &str) -> Result<Groups<Saved>, String> {
-    let mut groups = Groups { by: String::new(), all: Vec::new(), provenance: Provenance::default() };
+    let mut groups =
+        Groups { by: String::new(), all: Vec::new(), provenance: Provenance::default(), warnings: Vec::new() };
     for section in sections {
         let [by, label, error] = places.map(|at| columns::text_in(&section.first[at]).to_owned());
         let mut saved = section.finish(header, file)?;

@@ -1,0 +1,51 @@
+//! Draws as a Zarr store that ArviZ opens. It is Zarr 2, which both ArviZ 0 and ArviZ 1 read.
+
+mod arrays;
+mod read;
+mod store;
+mod write;
+
+pub use read::read;
+pub use write::{bytes_of_observations, write};
+
+/// A folder that holds one of these is a store.
+pub const MARKERS: &[&str] = &[".zgroup", "zarr.json"];
+
+/// ArviZ's names for [`super::columns::STATISTICS`], and their types.
+const STATISTICS: [(&str, Kind); 8] = [
+    ("lp", Kind::Real),
+    ("acceptance_rate", Kind::Real),
+    ("step_size", Kind::Real),
+    ("tree_depth", Kind::Whole),
+    ("n_steps", Kind::Whole),
+    ("diverging", Kind::Flag),
+    ("energy", Kind::Real),
+    ("reached_max_treedepth", Kind::Flag),
+];
+
+/// The attributes that let us read a store back: of a group, and then of an array.
+const ARRAYS: &str = "bmodel_arrays";
+const QUANTITY: &str = "long_name";
+const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+const CODES: &str = "label_codes";
+const LABELS: &str = "labels";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Real,
+    Whole,
+    Flag,
+}
+
+/// The errors of zarrs, and our own.
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// The groups of the quantities and of the sampler's statistics.
+fn groups_of(is_prior: bool) -> [&'static str; 2] {
+    if is_prior { ["prior", "sample_stats_prior"] } else { ["posterior", "sample_stats"] }
+}
+
+/// `bmodel_seed` for `seed__`.
+fn attribute_for(column: &str) -> String {
+    format!("bmodel_{}", column.trim_end_matches('_'))
+}

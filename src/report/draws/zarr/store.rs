@@ -1,0 +1,198 @@
+//! Writes groups of labelled arrays by xarray's conventions.
+//!
+//! Invariant: users' text becomes a path only through [`Group::claim`], so nothing is written outside the store.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Map, Value, json};
+use zarrs::array::codec::CodecOptions;
+use zarrs::array::{Array, ArrayMetadataOptions, Element};
+use zarrs::filesystem::FilesystemStore;
+use zarrs::metadata::v2::{ArrayMetadataV2, GroupMetadataV2};
+use zarrs::storage::{StoreKey, WritableStorageTraits};
+
+use super::arrays::Labelled;
+use super::{ARRAYS, DIMENSIONS, Fallible, Kind, QUANTITY};
+use crate::model::show_number;
+
+/// File systems allow 255 bytes, and a suffix needs some.
+const LONGEST_NAME: usize = 200;
+
+pub type Attributes = Map<String, Value>;
+
+pub struct Store<'a> {
+    folder: &'a Path,
+    files: Arc<FilesystemStore>,
+    /// Every metadata file, for xarray to read in one go.
+    listing: Attributes,
+    /// The data column that has just these labels.
+    pub axis_names: FxHashMap<Vec<String>, String>,
+    pub chains: Vec<usize>,
+    pub draws: usize,
+}
+
+/// An array to write.
+pub struct Entry<'e> {
+    pub array: &'e Labelled,
+    pub kind: Kind,
+    pub attributes: Attributes,
+    /// The value in a chain, at a draw, of a column.
+    pub value: &'e dyn Fn(usize, usize, usize) -> f64,
+}
+
+/// The names in use in one group.
+struct Group<'a> {
+    path: &'a str,
+    folder: std::path::PathBuf,
+    taken: FxHashSet<String>,
+}
+
+impl Group<'_> {
+    /// Makes a folder with a name as close to `wanted` as a file system allows.
+    fn claim(&mut self, wanted: &str) -> Fallible<String> {
+        let is_barred = |c: char| c.is_control() || "/\\".contains(c) || (cfg!(windows) && "<>:\"|?*".contains(c));
+        let mut plain = wanted[..wanted.floor_char_boundary(LONGEST_NAME)].replace(is_barred, "_");
+        if plain.is_empty() || plain.starts_with('.') || plain.starts_with("__") || plain == "zarr.json" {
+            plain.insert(0, 'x');
+        }
+        // Some file systems do not tell `sigma` from `Sigma`.
+        let is_free = |name: &String| !self.taken.contains(name) && !self.folder.join(name).exists();
+        let numbered = (2..).map(|count| format!("{plain}_{count}"));
+        let name = std::iter::once(plain.clone()).chain(numbered).find(is_free).unwrap_or_default();
+        std::fs::create_dir_all(self.folder.join(&name))?;
+        self.taken.insert(name.clone());
+        Ok(name)
+    }
+}
+
+impl<'a> Store<'a> {
+    pub fn new(folder: &'a Path, chains: Vec<usize>, draws: usize) -> Fallible<Store<'a>> {
+        let files = Arc::new(FilesystemStore::new(folder)?);
+        let mut store = Store { folder, files, listing: Map::new(), axis_names: FxHashMap::default(), chains, draws };
+        store.put_group("", Map::new())?;
+        Ok(store)
+    }
+
+    /// Without `is_drawn`, the arrays have no chain and no draw. A group with no arrays is left out.
+    pub fn add(&mut self, path: &str, is_drawn: bool, entries: &[Entry], mut attributes: Attributes) -> Fallible<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let leading = ["chain", "draw"].map(String::from);
+        let mut group = Group { path, folder: self.folder.join(path), taken: FxHashSet::from_iter(leading.clone()) };
+        if is_drawn {
+            self.put_axis(
+                &group,
+                "chain",
+                &self.chains.iter().map(|number| (number - 1).to_string()).collect::<Vec<_>>(),
+            )?;
+            self.put_axis(&group, "draw", &(0..self.draws).map(|draw| draw.to_string()).collect::<Vec<_>>())?;
+        }
+        let names = entries.iter().map(|entry| group.claim(&entry.array.base)).collect::<Fallible<Vec<String>>>()?;
+        let mut shared: FxHashMap<&Vec<String>, String> = FxHashMap::default();
+        for (entry, name) in entries.iter().zip(&names) {
+            let mut dimensions = if is_drawn { leading.to_vec() } else { Vec::new() };
+            for (place, axis) in entry.array.axes.iter().enumerate() {
+                if let Some(known) = shared.get(axis).filter(|known| !dimensions.contains(known)) {
+                    dimensions.push(known.clone());
+                    continue;
+                }
+                let column = self.axis_names.get(axis).filter(|column| !group.taken.contains(*column)).cloned();
+                let own = group.claim(&column.clone().unwrap_or_else(|| format!("{name}_dim_{place}")))?;
+                self.put_axis(&group, &own, axis)?;
+                shared.extend(column.map(|_| (axis, own.clone())));
+                dimensions.push(own);
+            }
+            self.put_entry(&format!("{path}/{name}"), is_drawn, entry, &dimensions)?;
+        }
+        attributes.insert(ARRAYS.into(), json!(names));
+        self.put_group(path, attributes)
+    }
+
+    pub fn finish(self) -> Fallible<()> {
+        let listing = json!({"zarr_consolidated_format": 1, "metadata": self.listing});
+        Ok(self.files.set(&StoreKey::new(".zmetadata")?, listing.to_string().into_bytes().into())?)
+    }
+
+    fn put_group(&mut self, path: &str, attributes: Attributes) -> Fallible<()> {
+        self.list(path, ".zgroup", json!({"zarr_format": 2}), &attributes);
+        let metadata = GroupMetadataV2::new().with_attributes(attributes).into();
+        Ok(zarrs::group::Group::new_with_metadata(self.files.clone(), &format!("/{path}"), metadata)?
+            .store_metadata()?)
+    }
+
+    fn list(&mut self, path: &str, file: &str, metadata: Value, attributes: &Attributes) {
+        let key = |file: &str| format!("{path}/{file}").trim_start_matches('/').to_owned();
+        self.listing.extend([(key(file), metadata), (key(".zattrs"), attributes.clone().into())]);
+    }
+
+    /// Labels that are numbers are written as numbers.
+    fn put_axis(&mut self, group: &Group, name: &str, labels: &[String]) -> Fallible<()> {
+        let (path, shape) = (format!("{}/{name}", group.path), [labels.len()]);
+        let attributes = Map::from_iter([(DIMENSIONS.into(), json!([name]))]);
+        let number = |label: &String| label.parse().ok().filter(|&x: &f64| x.is_finite() && show_number(x) == *label);
+        match labels.iter().map(number).collect::<Option<Vec<f64>>>() {
+            Some(all) if all.iter().all(|&x| is_whole(x)) => {
+                self.put(&path, "<i8", &shape, 1, attributes, |_| all.iter().map(|&x| x as i64).collect())
+            }
+            Some(all) => self.put(&path, "<f8", &shape, 1, attributes, |_| all.clone()),
+            None => self.put(&path, "|O", &shape, 1, attributes, |_| labels.to_vec()),
+        }
+    }
+
+    fn put_entry(&mut self, path: &str, is_drawn: bool, entry: &Entry, dimensions: &[String]) -> Fallible<()> {
+        let (Entry { array, value, .. }, mut attributes) = (entry, entry.attributes.clone());
+        attributes.extend([(DIMENSIONS.into(), json!(dimensions)), (QUANTITY.into(), json!(array.base))]);
+        let leading @ [chains, draws] = if is_drawn { [self.chains.len(), self.draws] } else { [1, 1] };
+        let shape: Vec<usize> =
+            leading.into_iter().filter(|_| is_drawn).chain(array.axes.iter().map(Vec::len)).collect();
+        let chain =
+            |chain| (0..draws).flat_map(move |draw| array.columns.iter().map(move |&own| value(chain, draw, own)));
+        match entry.kind {
+            Kind::Real => self.put(path, "<f8", &shape, chains, attributes, |at| chain(at).collect()),
+            Kind::Whole => {
+                self.put(path, "<i8", &shape, chains, attributes, |at| chain(at).map(|x| x as i64).collect())
+            }
+            Kind::Flag => self.put(path, "|b1", &shape, chains, attributes, |at| chain(at).map(|x| x != 0.0).collect()),
+        }
+    }
+
+    /// The first axis is cut into `chunks` equal parts.
+    fn put<T: Element>(
+        &mut self,
+        path: &str,
+        dtype: &str,
+        shape: &[usize],
+        chunks: usize,
+        attributes: Attributes,
+        chunk: impl Fn(usize) -> Vec<T>,
+    ) -> Fallible<()> {
+        // xarray would take a fill value for a missing one.
+        let description = json!({
+            "zarr_format": 2,
+            "shape": shape,
+            "chunks": ([&[shape[0] / chunks], &shape[1..]].concat()),
+            "dtype": dtype,
+            "compressor": null,
+            "fill_value": null,
+            "order": "C",
+            "filters": (dtype == "|O").then(|| json!([{"id": "vlen-utf8"}])),
+        });
+        self.list(path, ".zarray", description.clone(), &attributes);
+        let metadata = serde_json::from_value::<ArrayMetadataV2>(description)?.with_attributes(attributes);
+        let array = Array::new_with_metadata(self.files.clone(), &format!("/{path}"), metadata.into())?;
+        array.store_metadata_opt(&ArrayMetadataOptions::default().with_include_zarrs_metadata(false))?;
+        let (options, mut place) = (CodecOptions::builder().store_empty_chunks(true).build(), vec![0; shape.len()]);
+        for at in 0..chunks {
+            place[0] = at as u64;
+            array.store_chunk_elements_opt(&place, &chunk(at), &options)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn is_whole(value: f64) -> bool {
+    value.fract() == 0.0 && value.abs() < 9e15
+}

@@ -1,0 +1,129 @@
+//! Joins files of draws: the shards of one run, or separate runs of one model.
+//!
+//! Invariant: every shard of a run, merged, equals what one process would have saved.
+
+use rustc_hash::FxHashMap;
+
+use super::{Groups, Provenance, Saved, Shard};
+use crate::diagnostic::{Diagnostic, Result};
+
+/// The record that some files share, and a warning if shards are missing and `allows_gaps`.
+fn common(files: &[(&str, Provenance)], allows_gaps: bool) -> Result<(Provenance, Option<Diagnostic>)> {
+    let &(first, mut record) = files.first().ok_or_else(|| Diagnostic::error("there are no draws to merge"))?;
+    for (at, &(one, a)) in files.iter().enumerate() {
+        // Other programs' files say less, so a file is held against the first that says as much.
+        let informed =
+            files[..at].iter().find(|(_, own)| own.fingerprint.is_some()).filter(|_| a.fingerprint.is_some());
+        let &(other, b) = informed.unwrap_or(&files[0]);
+        if let Some(difference) = difference(&a, &b) {
+            return Err(Diagnostic::error(format!("{other} and {one} cannot be merged: {difference}")));
+        }
+    }
+    let shards: Vec<(&str, Shard)> = files.iter().filter_map(|(file, own)| Some((*file, own.shard?))).collect();
+    Shard::check_distinct(&shards)?;
+    let gap = match Shard::missing(&shards) {
+        Some(gap) if !allows_gaps => {
+            let help = format!("give every shard of the run that made {first}, or use those at hand with `--partial`");
+            return Err(Diagnostic::error(gap).help(help));
+        }
+        gap => gap.map(Diagnostic::warning),
+    };
+    let all = || files.iter().map(|(_, own)| own);
+    record.fingerprint = record.fingerprint.filter(|_| all().all(|own| own.fingerprint.is_some()));
+    record.settings = record.settings.filter(|_| all().all(|own| own.settings == record.settings));
+    record.seed = record.seed.filter(|_| all().all(|own| own.seed == record.seed));
+    record.effective_draws = all().map(|own| own.effective_draws).sum();
+    Ok((Provenance { shard: None, ..record }, gap))
+}
+
+fn difference(a: &Provenance, b: &Provenance) -> Option<&'static str> {
+    let fingerprints = a.fingerprint.zip(b.fingerprint);
+    let are_shards = a.shard.is_some() && b.shard.is_some();
+    let faults = [
+        (fingerprints.is_some_and(|(a, b)| a.model != b.model), "they are fits of different models"),
+        (fingerprints.is_some_and(|(a, b)| a.data != b.data), "they were fitted to different data"),
+        (a.is_prior != b.is_prior, "one holds the prior, and the other the posterior"),
+        (a.method.zip(b.method).is_some_and(|(a, b)| a != b), "they were made by different methods"),
+        (a.shard.is_some() != b.shard.is_some(), "one is a shard, and the other a whole run"),
+        (are_shards && a.seed != b.seed, "they are shards of runs with different seeds"),
+        (are_shards && a.settings != b.settings, "they are shards of runs with different settings"),
+    ];
+    faults.into_iter().find_map(|(is_so, fault)| is_so.then_some(fault))
+}
+
+/// A repeated chain would make the draws look better than they are.
+fn check_independent(files: &[Saved]) -> Result<()> {
+    let (mut seeds, mut beginnings) = (FxHashMap::default(), FxHashMap::default());
+    for (place, saved) in files.iter().enumerate().filter(|(_, own)| own.provenance.shard.is_none()) {
+        let by_seed = saved.provenance.seed.and_then(|seed| seeds.insert(seed, place));
+        let by_draws = saved.chains.iter().find_map(|chain| {
+            let beginning = chain.values.chunks(saved.draws).flat_map(|column| column.iter().take(8));
+            let varies = |column: &[f64]| column.iter().take(8).any(|x| x.fract() != 0.0 && *x != column[0]);
+            let bits: Vec<u64> = beginning.map(|value| value.to_bits()).collect();
+            beginnings
+                .insert(bits, place)
+                .filter(|&other| other != place && chain.values.chunks(saved.draws).any(varies))
+        });
+        if let Some(other) = by_seed.or(by_draws) {
+            let message = format!("{} repeats the draws of {}", saved.file, files[other].file);
+            return Err(Diagnostic::error(message).help("give each file once, and each separate run its own `--seed`"));
+        }
+    }
+    Ok(())
+}
+
+fn check_same_quantities(one: &Saved, other: &Saved) -> Result<()> {
+    let Some(at) = (0..one.names.len().max(other.names.len())).find(|&at| one.names.get(at) != other.names.get(at))
+    else {
+        return Ok(());
+    };
+    let name = |saved: &Saved| saved.names.get(at).map_or("nothing".into(), |name| format!("`{name}`"));
+    let (a, b) = (&one.file, &other.file);
+    Err(Diagnostic::error(format!(
+        "{a} and {b} cannot be merged: where one has {}, the other has {}",
+        name(one),
+        name(other)
+    )))
+}
+
+impl Saved {
+    pub fn merge(mut files: Vec<Saved>, allows_gaps: bool) -> Result<Saved> {
+        let records: Vec<_> = files.iter().map(|own| (own.file.as_str(), own.provenance)).collect();
+        let (provenance, gap) = common(&records, allows_gaps)?;
+        files.iter().try_for_each(|other| check_same_quantities(&files[0], other))?;
+        check_independent(&files)?;
+        files.sort_by_key(|own| own.provenance.shard.map(|shard| shard.number));
+        let (file, names) = (files[0].file.clone(), files[0].names.clone());
+        let (mut merged, mut chains) = (Saved { file, names, provenance, ..Saved::default() }, Vec::new());
+        for own in files {
+            chains.extend(own.chains);
+            merged.labels.extend(own.labels);
+            merged.warnings.extend(own.warnings);
+        }
+        if !chains.is_sorted_by(|a, b| a.number < b.number) {
+            chains.iter_mut().zip(1..).for_each(|(chain, number)| chain.number = number);
+        }
+        if chains.iter().any(|chain| chain.transitions.is_empty()) {
+            chains.iter_mut().for_each(|chain| chain.transitions.clear());
+        }
+        merged.labels.sort();
+        merged.labels.dedup();
+        merged.warnings.extend(gap);
+        Ok(merged.with_chains(chains))
+    }
+}
+
+impl Groups<Saved> {
+    /// Each file comes with its name.
+    pub fn merge(mut files: Vec<(String, Groups<Saved>)>, allows_gaps: bool) -> Result<Groups<Saved>> {
+        let records: Vec<_> = files.iter().map(|(file, own)| (file.as_str(), own.provenance)).collect();
+        let (provenance, gap) = common(&records, allows_gaps)?;
+        let (first, by) = (files[0].0.clone(), files[0].1.by.clone());
+        if let Some((other, _)) = files[1..].iter().find(|(_, own)| own.by != by || own.provenance.shard.is_none()) {
+            return Err(Diagnostic::error(format!("{first} and {other} are not shards of one run with `--by`")));
+        }
+        files.sort_by_key(|(_, own)| own.provenance.shard.map(|shard| shard.number));
+        let all = files.into_iter().flat_map(|(_, own)| own.all).collect();
+        Ok(Groups { by, all, provenance, warnings: gap.into_iter().collect() })
+    }
+}

@@ -1,0 +1,45 @@
+//! A fit and its answers, together with all that they came from.
+
+use super::{Fit, Monitor, Options, Posterior, Program, Provenance, Saved};
+use crate::diagnostic::{Result, Source};
+use crate::model::Output;
+
+/// What to fit, and what to report of it.
+pub struct Request<'a> {
+    pub source: &'a Source,
+    pub program: &'a Program,
+    pub options: &'a Options,
+    pub outputs: Vec<Output>,
+}
+
+pub struct Run<'a> {
+    pub request: Request<'a>,
+    pub fit: Fit,
+    pub posterior: Posterior,
+}
+
+impl<'a> Request<'a> {
+    /// `only` is as [`crate::model::Model::outputs_named`] takes it.
+    pub fn new(source: &'a Source, program: &'a Program, options: &'a Options, only: &[String]) -> Result<Self> {
+        let outputs = match options.prior {
+            true => program.model.without_observations().outputs_named(only),
+            false => program.model.outputs_named(only),
+        };
+        Ok(Request { source, program, options, outputs: outputs? })
+    }
+
+    /// With `all_draws`, exact quantities are drawn too.
+    pub fn run(self, all_draws: bool, monitor: &Monitor) -> Result<Run<'a>> {
+        let fit = Fit::new(self.program, self.options, monitor)?;
+        let posterior = fit.posterior(&self.outputs, &fit.model.texts, all_draws)?;
+        Ok(Run { request: self, fit, posterior })
+    }
+}
+
+impl Run<'_> {
+    /// It must have been run with all its draws.
+    pub fn saved(&self) -> Saved {
+        let Request { source, program, options, .. } = self.request;
+        Saved::of(&self.fit, &self.posterior, Provenance::of_run(source, program, options, &self.fit))
+    }
+}
