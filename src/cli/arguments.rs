@@ -152,6 +152,9 @@ pub struct Run {
     /// Draw each quantity's prior and posterior
     #[arg(long, conflicts_with_all = ["json", "by"])]
     pub plot: bool,
+    /// Write a self-contained page of tables and plots
+    #[arg(long, value_name = "FILE.html", conflicts_with = "by")]
+    pub report: Option<PathBuf>,
     /// Keep sampling until every quantity has this effective sample size
     #[arg(long, value_name = "N", value_parser = counting(1 << 40))]
     pub ess: Option<usize>,

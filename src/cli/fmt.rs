@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::commands::Status;
 use crate::console::Console;
-use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::diagnostic::{Result, Source};
 use crate::report::Pending;
 use crate::syntax::format;
 use crate::workflow::read_source;

@@ -6,7 +6,7 @@ use super::arguments::{Run, Showing};
 use super::commands::{Status, inputs, load, options, source};
 use crate::console::Console;
 use crate::diagnostic::{Diagnostic, Result, Source};
-use crate::report::{Body, DrawFile, Stored, View, plots};
+use crate::report::{Body, DrawFile, PageFile, Stored, View, plots};
 use crate::workflow::{Options, Precision, Request, Split};
 
 pub fn view(showing: &Showing, json: bool, console: &Console) -> View {
@@ -39,9 +39,11 @@ pub fn run(run: &Run, console: &Console) -> Status {
     let request = Request::new(&source, &program, &options, &run.showing.only).map_err(fail)?;
     let file = draw_file(run, &program.model.files).map_err(fail)?;
     file.iter().try_for_each(|file| file.check_room(&request)).map_err(fail)?;
+    let page = run.report.as_deref().map(|path| PageFile::new(path, &read_by(run, &program.model.files)));
+    let page = page.transpose().map_err(fail)?;
     let view = view(&run.showing, run.model.json, console);
     let findings = console.until_interrupted(run.inference.threads, |monitor| {
-        let done = request.run(file.is_some(), monitor)?;
+        let done = request.run(file.is_some() || page.is_some(), monitor)?;
         let mut findings = view.of_run(&done);
         if let (true, Body::Table(table)) = (run.plot, &mut findings.body) {
             let prior = program.prior_of(&done.request.outputs, &options, monitor);
@@ -51,6 +53,7 @@ pub fn run(run: &Run, console: &Console) -> Status {
         findings
             .messages
             .extend(file.iter().flat_map(|file| file.write_run(&done).unwrap_or_else(|error| vec![error])));
+        findings.messages.extend(page.and_then(|page| page.write(&done, monitor).err()));
         Ok(findings)
     });
     console.present(&findings.map_err(fail)?, &source, run.showing.strict)

@@ -19,8 +19,10 @@ use unicode_width::UnicodeWidthStr;
 pub use bars::{bars, bars_of_logs};
 pub use densities::densities;
 pub use points::{scatter, trace};
-pub use shape::{Shape, bulk_of};
+pub use scale::{Scale, Tick};
+pub use shape::{Curve, Shape, bulk_of};
 pub use spark::{sparkline, sparkline_of_bars};
+pub use text::fit;
 
 const MIN_WIDTH: usize = 30;
 /// A wider plot is only flatter.

@@ -8,6 +8,7 @@ mod file;
 mod findings;
 pub mod json;
 pub mod number;
+mod page;
 mod plots;
 mod table;
 
@@ -17,6 +18,7 @@ pub use explanation::{dot, explanation};
 pub use figures::{distribution, wrapped};
 pub use file::Pending;
 pub use findings::{Body, Findings, View};
+pub use page::PageFile;
 pub use plots::{data_plot, plots, scatter, traces};
 pub use table::table;
 

@@ -80,7 +80,10 @@ impl Masses<'_> {
     }
 }
 
-fn bars(title: &str, posterior: &Masses, prior: Option<&Masses>, style: Style) -> String {
+/// The labels of some values, their log probabilities, and those under the prior.
+pub type Bars = (Vec<String>, Vec<f64>, Option<Vec<f64>>);
+
+fn bars(posterior: &Masses, prior: Option<&Masses>) -> Bars {
     let mut values: Vec<&Outcome> = posterior.0.iter().chain(prior.iter().flat_map(|prior| &prior.0)).collect();
     values.sort_by(|a, b| a.label.cmp(&b.label).then(a.value.total_cmp(&b.value)));
     values.dedup_by_key(|own| own.value);
@@ -95,7 +98,18 @@ fn bars(title: &str, posterior: &Masses, prior: Option<&Masses>, style: Style) -
     }
     let column = |masses: &Masses| values.iter().map(|own| masses.log_p(own.value)).collect::<Vec<_>>();
     let labels: Vec<String> = values.iter().map(|own| outcome_label(own)).collect();
-    plot::bars_of_logs(title, &labels, &column(posterior), prior.map(column).as_deref(), style)
+    (labels, column(posterior), prior.map(column))
+}
+
+/// `None` for a variable that is better drawn as a density.
+pub fn bars_of((variable, posterior): (&Variable, &Posterior), prior: Option<(&Variable, &Posterior)>) -> Option<Bars> {
+    let own = Masses(chances(variable, posterior), variable.marginal.as_ref());
+    let likely = own.0.iter().filter(|own| own.log_p > FAINTEST.ln()).count();
+    (own.0.first()?.label.is_some() || (1..=MOST_BARS).contains(&likely)).then(|| {
+        let before = prior.map(|(variable, prior)| Masses(chances(variable, prior), variable.marginal.as_ref()));
+        let before = before.filter(|masses| masses.1.map_or(!masses.0.is_empty(), Marginal::is_discrete));
+        bars(&own, before.as_ref())
+    })
 }
 
 /// Bars or a density, with the prior behind it if there is one.
@@ -106,12 +120,8 @@ pub fn picture(
     rows: usize,
     style: Style,
 ) -> String {
-    let own = Masses(chances(variable, posterior), variable.marginal.as_ref());
-    let likely = own.0.iter().filter(|own| own.log_p > FAINTEST.ln()).count();
-    if own.0.first().is_some_and(|first| first.label.is_some() || (1..=MOST_BARS).contains(&likely)) {
-        let before = prior.map(|(variable, prior)| Masses(chances(variable, prior), variable.marginal.as_ref()));
-        let before = before.filter(|masses| masses.1.map_or(!masses.0.is_empty(), Marginal::is_discrete));
-        return bars(title, &own, before.as_ref(), style);
+    if let Some((labels, log_p, before)) = bars_of((variable, posterior), prior) {
+        return plot::bars_of_logs(title, &labels, &log_p, before.as_deref(), style);
     }
     with_shape(variable, posterior, 0.001, |shape| {
         let draw =

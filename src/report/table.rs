@@ -15,7 +15,7 @@ use crate::workflow::{Fit, Method, Posterior};
 const MOST_ROWS: usize = 12;
 const SPARK_CELLS: usize = 12;
 
-fn heading(fit: &Fit, posterior: &Posterior) -> String {
+pub(super) fn heading(fit: &Fit, posterior: &Posterior) -> String {
     let drawn = posterior.variables.iter().any(|variable| variable.marginal.is_none());
     let has_data = fit.model.sites.iter().any(|site| matches!(site.role, SiteRole::Observed | SiteRole::Factor));
     let belief = if has_data { "posterior" } else { "prior" };
@@ -56,7 +56,7 @@ fn spark(variable: &Variable, posterior: &Posterior) -> String {
     }
 }
 
-fn name(variable: &Variable, posterior: &Posterior) -> String {
+pub(super) fn name(variable: &Variable, posterior: &Posterior) -> String {
     printable(&variable.name) + if posterior.method == "exact" && variable.marginal.is_none() { "*" } else { "" }
 }
 
@@ -99,8 +99,8 @@ fn grid(variables: &[&Variable], fit: &Fit, posterior: &Posterior, in_full: bool
     lines.take(if variables.is_empty() { 0 } else { usize::MAX }).collect()
 }
 
-/// With `in_full`, long arrays show every element.
-pub fn table(fit: &Fit, posterior: &Posterior, in_full: bool, style: Style) -> String {
+/// The figures of the fit as a whole.
+pub(super) fn closing(fit: &Fit) -> Vec<String> {
     let mut closing: Vec<String> = Vec::new();
     let has_data = fit.model.sites.iter().any(|site| site.role == SiteRole::Observed);
     closing.extend(fit.log_evidence.filter(|_| has_data).map(|(value, error)| {
@@ -117,7 +117,12 @@ pub fn table(fit: &Fit, posterior: &Posterior, in_full: bool, style: Style) -> S
             .filter(|(name, _)| !["max_depth_hits", "e_bfmi"].contains(name))
             .map(|(name, value)| format!("{} = {}", name.replace('_', " "), significant(*value, 4))),
     );
-    let closing: String = closing.iter().map(|line| format!("\n{line}")).collect();
+    closing
+}
+
+/// With `in_full`, long arrays show every element.
+pub fn table(fit: &Fit, posterior: &Posterior, in_full: bool, style: Style) -> String {
+    let closing: String = closing(fit).iter().map(|line| format!("\n{line}")).collect();
     findings(fit, posterior, in_full, style) + &closing + if closing.is_empty() { "" } else { "\n" }
 }
 

@@ -73,27 +73,34 @@ fn of_chains(chains: &[Chain], lowest: f64, method: Method) -> Vec<Diagnostic> {
     warnings
 }
 
-/// The unknowns whose divergent draws lie furthest from their other draws.
-fn near_divergences<'v>(fit: &Fit, variables: &'v [Variable], draws: &Draws) -> Vec<&'v Variable> {
-    let flags: Vec<bool> =
-        fit.sample.chains.iter().flat_map(|chain| &chain.transitions).map(|transition| transition.divergent).collect();
-    let shift = |variable: &'v Variable| {
-        let (summary, column) = (variable.summary()?, draws.column(variable.column?));
-        let sides = column
+impl Fit {
+    /// The unknowns whose divergent draws lie furthest from their other draws.
+    pub fn near_divergences<'v>(&self, variables: &'v [Variable], draws: &Draws) -> Vec<&'v Variable> {
+        let flags: Vec<bool> = self
+            .sample
+            .chains
             .iter()
-            .zip(&flags)
-            .filter(|(_, divergent)| **divergent)
-            .map(|(&x, _)| f64::from(x > summary.q95) - f64::from(x < summary.q05));
-        Some((sides.sum::<f64>().abs() / fit.diagnostics.divergences as f64, variable))
-    };
-    let mut shifts: Vec<(f64, &Variable)> = variables
-        .iter()
-        .filter(|own| own.role == Role::Unknown)
-        .filter_map(shift)
-        .filter(|(shift, _)| *shift >= 0.25)
-        .collect();
-    shifts.sort_by(|a, b| b.0.total_cmp(&a.0));
-    shifts.into_iter().take(2).map(|(_, variable)| variable).collect()
+            .flat_map(|chain| &chain.transitions)
+            .map(|transition| transition.divergent)
+            .collect();
+        let shift = |variable: &'v Variable| {
+            let (summary, column) = (variable.summary()?, draws.column(variable.column?));
+            let sides = column
+                .iter()
+                .zip(&flags)
+                .filter(|(_, divergent)| **divergent)
+                .map(|(&x, _)| f64::from(x > summary.q95) - f64::from(x < summary.q05));
+            Some((sides.sum::<f64>().abs() / self.diagnostics.divergences as f64, variable))
+        };
+        let mut shifts: Vec<(f64, &Variable)> = variables
+            .iter()
+            .filter(|own| own.role == Role::Unknown)
+            .filter_map(shift)
+            .filter(|(shift, _)| *shift >= 0.25)
+            .collect();
+        shifts.sort_by(|a, b| b.0.total_cmp(&a.0));
+        shifts.into_iter().take(2).map(|(_, variable)| variable).collect()
+    }
 }
 
 pub fn of_variables(fit: &Fit, variables: &[Variable], draws: &Draws) -> Vec<Diagnostic> {
@@ -115,7 +122,7 @@ pub fn of_variables(fit: &Fit, variables: &[Variable], draws: &Draws) -> Vec<Dia
         return warnings;
     }
     if fit.diagnostics.divergences > 0 {
-        let suspects = near_divergences(fit, variables, draws);
+        let suspects = fit.near_divergences(variables, draws);
         let place = if suspects.is_empty() {
             String::new()
         } else {

@@ -1,6 +1,7 @@
 //! From source text to answers: what the command line and the session call.
 
 mod before;
+mod checks;
 mod density;
 mod engines;
 mod explain;
@@ -21,6 +22,7 @@ mod summary;
 use std::path::Path;
 use std::time::Instant;
 
+pub use checks::Check;
 pub use density::{Evaluated, density_at};
 pub use explain::{Explanation, Fate, explain};
 pub use fingerprint::Fingerprint;

@@ -1,0 +1,85 @@
+//! The parts of the page that are words and figures.
+
+use super::html::{Html, join, prose, section, table, tag};
+use crate::model::Model;
+use crate::posterior::{Role, Variable};
+use crate::report::figures::{cells, chance, distribution, outcomes};
+use crate::report::table::{closing, name};
+use crate::workflow::{Run, explain};
+
+/// A longer array is folded away, and a far longer one is cut short.
+const MOST_OPEN: usize = 12;
+const MOST_FOLDED: usize = 2000;
+
+pub fn data(model: &Model) -> Html {
+    let each = model.data.iter().map(|datum| match datum.node.values() {
+        Some(&[value]) if !datum.is_text => format!("`{}` = {}", datum.names.base, crate::model::show_number(value)),
+        _ => format!("`{}` ({} values)", datum.names.base, datum.node.len()),
+    });
+    let files: Vec<_> = model.files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+    let origin = if files.is_empty() { String::new() } else { format!(" from {}", files.join(", ")) };
+    match each.collect::<Vec<_>>() {
+        all if all.is_empty() => Html::default(),
+        all => join([format!("Data{origin}: ").into(), prose(&all.join(", ")), ".".into()]),
+    }
+}
+
+pub fn fates(run: &Run) -> Html {
+    let Ok(explanation) = explain(&run.fit.model, run.request.options.method) else { return Html::default() };
+    let rows = explanation.fates.iter().map(|fate| {
+        let miss = fate.miss.iter().map(|miss| {
+            let line = run.request.source.line(miss.span);
+            tag("div class=\"remark\"", prose(&format!("not exact because of line {line}: {}", miss.reason)))
+        });
+        let account = join([prose(&fate.account)].into_iter().chain(miss));
+        vec![tag("code", fate.name.as_str()), fate.elements.to_string().into(), account]
+    });
+    section("What was solved exactly", Html::default(), table("table", &["unknown", "elements", "treatment"], rows))
+}
+
+pub fn results(run: &Run) -> Html {
+    let arrays = run.posterior.variables.chunk_by(|a, b| a.base == b.base);
+    let (long, short): (Vec<&[Variable]>, Vec<_>) = arrays.partition(|array| array.len() > MOST_OPEN);
+    let folded = long.into_iter().map(|array| {
+        let shown = if array.len() > MOST_FOLDED { format!("the first {MOST_FOLDED} of ") } else { String::new() };
+        let title = tag(
+            "summary",
+            join([tag("code", array[0].base.as_str()), format!(": {shown}{} elements", array.len()).into()]),
+        );
+        tag("details", join([title, figures(array.iter().take(MOST_FOLDED).collect(), run)]))
+    });
+    let remark = match (run.fit.method.is_point(), run.fit.is_markov()) {
+        (true, _) => "`se` is the standard error.",
+        (_, false) => "A value lies between `5%` and `95%` with probability 0.9.",
+        (_, true) => {
+            "A value lies between `5%` and `95%` with probability 0.9. `ess` is how many independent draws the sample is \
+             worth, and `r_hat` is near 1 when the chains agree."
+        }
+    };
+    let whole = closing(&run.fit).into_iter().map(|line| tag("p", line));
+    let open = figures(short.into_iter().flatten().collect(), run);
+    section("Results", prose(remark), join([open].into_iter().chain(folded).chain(whole)))
+}
+
+fn figures(variables: Vec<&Variable>, Run { fit, posterior, .. }: &Run) -> Html {
+    let (chances, rest): (Vec<&Variable>, Vec<_>) =
+        variables.into_iter().partition(|own| own.role == Role::Probability);
+    let numeric: Vec<&Variable> = rest.iter().copied().filter(|own| !own.is_text() || fit.method.is_point()).collect();
+    let mut header = match fit.method.is_point() {
+        true => vec!["", "estimate", "se"],
+        false => ["", "mean", "sd", "5%", "50%", "95%", "ess", "r_hat"][..if fit.is_markov() { 8 } else { 6 }].to_vec(),
+    };
+    let has_named = numeric.iter().any(|own| distribution(own, 4).is_some());
+    header.extend(has_named.then_some("exact distribution"));
+    let row = |own: &&Variable| {
+        let named = has_named.then(|| distribution(own, 4).unwrap_or_default());
+        [name(own, posterior)].into_iter().chain(cells(own, fit.is_markov())).chain(named).map(Html::from).collect()
+    };
+    let is_listed =
+        |own: &&Variable| own.summary().is_some() && !own.outcomes.is_empty() && distribution(own, 4).is_none();
+    let listed = rest.into_iter().filter(is_listed).map(|own| format!("{}: {}", name(own, posterior), outcomes(own)));
+    let lines = listed
+        .chain(chances.into_iter().map(|own| format!("{} = {}", name(own, posterior), chance(own))))
+        .map(|line| tag("p", line));
+    join([table("table class=\"figures\"", &header, numeric.iter().map(row))].into_iter().chain(lines))
+}

@@ -1,0 +1,46 @@
+//! Sets each observation beside data simulated from the fit: a posterior predictive check, or a prior one.
+
+use super::Run;
+use crate::diagnostic::Result;
+use crate::model::Observation;
+use crate::posterior::Draws;
+
+/// Fewer data sets are simulated where each is large.
+const MOST_SETS: usize = 1000;
+const FEWEST_SETS: usize = 40;
+const MOST_VALUES: usize = 20_000_000;
+
+pub struct Check {
+    pub observation: Observation,
+    /// NaN for a gap.
+    pub observed: Vec<f64>,
+    /// A column for each element.
+    pub replicas: Draws,
+}
+
+impl Run<'_> {
+    /// Of each observation that can be drawn.
+    pub fn checks(&self) -> Result<Vec<Check>> {
+        let observations = self.request.program.model.observations();
+        let values: usize = observations.iter().map(|own| own.rows() * own.width).sum();
+        if values == 0 {
+            return Ok(Vec::new());
+        }
+        let sets = (MOST_VALUES / values).clamp(FEWEST_SETS, MOST_SETS);
+        let joint = self.fit.joint(sets.div_ceil(self.fit.sample.chains.len()))?;
+        let of_prior = |own: &Observation| {
+            let mut outputs = self.fit.model.outputs.iter();
+            let drawn = outputs
+                .rfind(|output| output.names.base == own.names.base && output.node.len() == own.rows() * own.width);
+            drawn.map(|output| joint.draws_of(&output.node)).transpose()
+        };
+        let replicas = match self.request.options.prior {
+            true => observations.iter().map(of_prior).collect::<Result<_>>()?,
+            false => joint.replicas()?,
+        };
+        let check = |(observation, replicas): (Observation, Option<Draws>)| {
+            Some(Check { observed: observation.values()?, replicas: replicas?, observation })
+        };
+        Ok(observations.into_iter().zip(replicas).filter_map(check).collect())
+    }
+}

@@ -1,0 +1,112 @@
+//! `--report`.
+
+mod support;
+
+use support::Folder;
+
+const GROUPS: &str = "data town, y from \"data.csv\"
+s ~ Gamma(4, 4)
+level[levels(town)] ~ Normal(0, 3)  # </pre><script>
+observe y ~ Normal(level[town], s)";
+
+fn report(folder: &Folder, options: &[&str]) -> String {
+    folder.json(&[&["model.bmodel", "--seed", "1", "--report", "out.html"], options].concat());
+    std::fs::read_to_string(folder.path("out.html")).unwrap()
+}
+
+fn towns(count: usize, label: &str) -> Folder {
+    let folder = Folder::with_model(GROUPS);
+    let rows = (0..count.max(30)).map(|row| format!("\"{label}{}\",{}\n", row % count, (row as f64).sin()));
+    folder.write("data.csv", format!("town,y\n{}", rows.collect::<String>()));
+    folder
+}
+
+fn between<'p>(page: &'p str, start: &str, end: &str) -> Vec<&'p str> {
+    page.split(start).skip(1).map(|rest| rest.split(end).next().unwrap()).collect()
+}
+
+#[test]
+fn the_page_has_every_part_and_the_figures_of_the_table() {
+    let folder = towns(3, "t");
+    let page = report(&folder, &[]);
+    let titles = [
+        "Model",
+        "What was solved exactly",
+        "Results",
+        "Prior and posterior",
+        "Intervals",
+        "Posterior predictive check",
+        "Traces",
+        "Pairs",
+    ];
+    assert_eq!(between(&page, "<h2>", "</h2>"), titles);
+    assert!(between(&page, "<section>", "</section>")[3..].iter().all(|section| section.contains("<svg")));
+    let table = String::from_utf8(folder.run(&["model.bmodel", "--seed", "1"]).stdout).unwrap();
+    let row: Vec<&str> =
+        table.lines().find(|line| line.starts_with("s ")).unwrap().split_whitespace().take(8).collect();
+    assert!(page.contains(&format!("<td>{}</td>", row.join("</td><td>"))), "{row:?}");
+    assert!(page == report(&folder, &["--threads", "1"]));
+}
+
+#[test]
+fn labels_stay_text_and_nothing_is_fetched() {
+    let page = report(&towns(3, "<img src=x>&\"\"\u{1b}"), &[]);
+    assert!(page.contains("level[&lt;img src=x&gt;&amp;&quot;\\u{1b}0]"));
+    assert!(between(&page, "<text", "</text>").iter().any(|label| label.contains("&lt;img")));
+    for absent in ["<img", "<script", "<link", "href", "url(", "\u{1b}"] {
+        assert!(!page.contains(absent), "{absent}");
+    }
+}
+
+#[test]
+fn eight_hundred_unknowns_make_a_page_small_enough_to_send() {
+    let page = report(&towns(800, "t"), &["--draws", "100"]);
+    assert!(page.len() < 1_500_000 && page.matches("<svg").count() < 30, "{}", page.len());
+    assert!(page.contains("<details>") && page.contains("<td>level[t799]</td>"));
+}
+
+#[test]
+fn divergences_are_explained_and_marked() {
+    let folder = Folder::with_model("a ~ Normal(0, 1)\nb ~ Normal(0, 1)\nfactor if a + b > 1 then -1e6 else 0");
+    let page = report(&folder, &[]);
+    assert!(page.contains("draws diverged") && !page.contains("No warnings"));
+    assert!(page.split("<h2>Pairs").nth(1).unwrap().contains("fill=\"#D5281E\""));
+}
+
+#[test]
+fn the_check_tells_a_model_that_misses_its_data() {
+    let inside = |sd: &str| {
+        let model = format!("y = linspace(-1, 1, 20)\nmu ~ Normal(0, 0.001)\nobserve y ~ Normal(mu, {sd})");
+        between(&report(&Folder::with_model(&model), &[]), "<small> ", " values lie within").last().unwrap().to_string()
+    };
+    assert_eq!([inside("1"), inside("0.01")], ["20 of 20", "0 of 20"]);
+}
+
+#[test]
+fn every_kind_of_fit_has_a_page() {
+    let coin = "p ~ Beta(2, 2)\nobserve [1, 0, 1] ~ Bernoulli(p)\nquery P(p > 0.5)";
+    let cases = [
+        (coin, &[][..], "Beta(4, 3)"),
+        (coin, &["--prior"], "<h2>Prior predictive check"),
+        (coin, &["--method", "map"], "<th>estimate</th>"),
+        (coin, &["--method", "vi", "--draws", "1"], "Approximate posterior"),
+        ("x ~ Flat()\nobserve 1 ~ Normal(x, 1)", &[], "The prior is not shown"),
+        ("k ~ Bernoulli(0.3)\nquery sky = if k then \"<rain>\" else \"sun\"", &[], "P(&lt;rain&gt;) = 0.3"),
+        (
+            "x ~ Cauchy(0, 1)\nquery exp(1000 * x), log(x), 1e-310 * x, 1e15 + x / 1e9, [1e308, -1e308] * x, 2",
+            &[],
+            "<svg",
+        ),
+    ];
+    for (model, options, expected) in cases {
+        let page = report(&Folder::with_model(model), options);
+        assert!(page.contains(expected) && page.ends_with("</html>\n"), "{model} {options:?}");
+    }
+}
+
+#[test]
+fn a_bad_place_is_refused_before_the_fit() {
+    let folder = towns(3, "t");
+    let refusal = |path| folder.refusal(&["model.bmodel", "--method", "exact", "--report", path]);
+    assert!(refusal("absent/out.html").contains("no directory absent") && refusal("model.bmodel").contains(".html"));
+}
