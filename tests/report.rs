@@ -93,7 +93,7 @@ fn every_kind_of_fit_has_a_page() {
         ("x ~ Flat()\nobserve 1 ~ Normal(x, 1)", &[], "The prior is not shown"),
         ("k ~ Bernoulli(0.3)\nquery sky = if k then \"<rain>\" else \"sun\"", &[], "P(&lt;rain&gt;) = 0.3"),
         (
-            "x ~ Cauchy(0, 1)\nquery exp(1000 * x), log(x), 1e-310 * x, 1e15 + x / 1e9, [1e308, -1e308] * x, 2",
+            "x ~ Cauchy(0, 1)\nquery exp(1000 * x); query log(x); query 1e-310 * x; query 1e15 + x / 1e9; query [1e308, -1e308] * x",
             &[],
             "<svg",
         ),
