@@ -35,13 +35,23 @@ fn entries(folder: &Folder) -> Vec<String> {
     all
 }
 
+/// A text has other codes in a file than in a run, which moves the last digits of its ESS.
+fn rounded(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => format!("{:.9e}", number.as_f64().unwrap()).into(),
+        Value::Array(items) => items.iter().map(rounded).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, own)| (name, rounded(own))).collect(),
+        other => other.clone(),
+    }
+}
+
 #[test]
 fn a_summary_of_either_format_repeats_the_run() {
     let folder = folder();
     for file in ["fit.csv", "fit.zarr"] {
         let (run, summary) = (save(&folder, file, &[]), folder.json(&["summary", file]));
         for field in ["variables", "method", "seed", "warnings"] {
-            assert_eq!(run[field], summary[field], "{field} of {file}");
+            assert_eq!(rounded(&run[field]), rounded(&summary[field]), "{field} of {file}");
         }
         assert_eq!(run["diagnostics"]["e_bfmi"], summary["diagnostics"]["e_bfmi"]);
     }
@@ -207,9 +217,9 @@ fn an_older_file_outlives_a_failed_fit_and_gives_way_to_a_good_one() {
     for file in ["fit.csv", "fit.zarr"] {
         let older = save(&folder, file, &[]);
         folder.refusal(&["model.bmodel", "--method", "exact", "--output", file]);
-        assert_eq!(folder.json(&["summary", file])["variables"], older["variables"]);
+        assert_eq!(rounded(&folder.json(&["summary", file])["variables"]), rounded(&older["variables"]));
         let newer = save(&folder, file, &["--only", "s"]);
-        assert_eq!(folder.json(&["summary", file])["variables"], newer["variables"]);
+        assert_eq!(rounded(&folder.json(&["summary", file])["variables"]), rounded(&newer["variables"]));
     }
     assert!(!folder.path("fit.zarr/posterior/level").exists());
     assert_eq!(entries(&folder), ["data.csv", "fit.csv", "fit.zarr", "model.bmodel"]);
