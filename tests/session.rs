@@ -160,6 +160,16 @@ fn data_given_at_the_start_are_saved_with_the_model() {
 }
 
 #[test]
+fn a_messy_table_can_be_loaded_and_plotted() {
+    let folder = Folder::new();
+    folder.write("d.csv", "\"\",mass,wing,note\n1,37,5,1\n2,NA,6,3\n3,32,4,hello\n4,33,,4\n");
+    let session = typed_in(&folder, &[], ":load d.csv\n:plot mass wing");
+    assert_has(&session.errors, "left out: d.csv, row 3");
+    assert_has(&session.out, "data mass, wing from");
+    assert_eq!((session.status, session.out.matches('•').count()), (0, 2), "{}", session.out);
+}
+
+#[test]
 fn saving_overwrites_another_file_only_when_told_to() {
     let folder = Folder::with_model("precious");
     let content = || std::fs::read_to_string(folder.path("model.bmodel")).unwrap();
@@ -207,6 +217,8 @@ fn a_sampled_answer_carries_the_doubts_about_its_fit() {
     for question in ["z", "P(z > 0)", ":plot z", ":run z"] {
         assert_has(&typed(&format!("{stuck}\n{question}")).errors, "`x`");
     }
+    // Each chain keeps to one side, so the share has no standard error, and yet is not a certainty.
+    assert!(!answers(&format!("{stuck}\nP(x > 0)")).contains("every draw"));
 }
 
 #[test]

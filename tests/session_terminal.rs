@@ -71,7 +71,8 @@ fn an_open_call_shows_its_arguments_and_an_open_bracket_runs_on() {
     let mut terminal = Terminal::open(&folder, 80, true);
     let painted = terminal.press("x ~ Gamma(").wait_for("shape, rate)");
     assert!(painted.contains("\x1b[36mGamma"), "{painted:?}");
-    terminal.enter("2,\r3)");
+    terminal.enter("2,\r\t3)");
+    assert_eq!(terminal.enter(":model"), "x ~ Gamma(2,\n    3)");
     assert!(terminal.enter("x").contains("Gamma(2, 3)"));
     terminal.leave();
 }

@@ -9,6 +9,9 @@ use super::{Session, help};
 use crate::syntax::token::{self, Kind, Token};
 use crate::syntax::{KEYWORDS, quote_name};
 
+/// What Tab types at the start of a later line.
+const INDENT: &str = "    ";
+
 /// The names that a model defines.
 #[derive(Debug, Default)]
 pub struct Vocabulary {
@@ -43,6 +46,9 @@ fn command_of(line: &str) -> Option<(&'static command::Command, &str)> {
 impl Vocabulary {
     /// `before` is the line up to the cursor.
     pub fn complete(&self, before: &str) -> Completion {
+        if before.rsplit_once('\n').is_some_and(|(_, line)| line.trim().is_empty()) {
+            return Completion::Words(before.len(), vec![INDENT.into()]);
+        }
         let word = match before.rfind('`').filter(|_| before.matches('`').count() % 2 == 1) {
             Some(open) => open,
             None => before.trim_end_matches(token::continues_name).len(),

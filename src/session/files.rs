@@ -12,7 +12,7 @@ use super::script::Script;
 use super::{Session, settings};
 use crate::compile::Inputs;
 use crate::data::DataFile;
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Severity, Source, Span};
 use crate::syntax::ast::{Input, Name, Statement, StatementKind};
 use crate::syntax::{parse, quote_name};
 use crate::workflow::{Program, read_source};
@@ -119,12 +119,7 @@ fn write_whole(path: &Path, text: &str) -> std::io::Result<()> {
 impl Session {
     pub(super) fn load(&mut self, path: &Path, turn: &mut Turn) -> Attempt<()> {
         if is_data_file(path) {
-            let names: Vec<String> =
-                DataFile::open(path)?.names().into_iter().filter(|name| !name.is_empty()).collect();
-            let names: Vec<_> = names.iter().map(|name| quote_name(name)).collect();
-            let statement = format!("data {} from {}", names.join(", "), quoted(path));
-            turn.note(&statement);
-            return self.state(&statement, turn);
+            return self.load_columns(path, turn);
         }
         let (source, folder) = (read_source(path)?, path.parent().unwrap_or(Path::new("")));
         // As it stands first, so that an error names the file's own lines.
@@ -144,6 +139,36 @@ impl Session {
         turn.warn(program.model.warnings, &source);
         self.on_disk = Some(source.text);
         Ok(())
+    }
+
+    /// A column that cannot be read is left out, since it may well not be wanted.
+    fn load_columns(&mut self, path: &Path, turn: &mut Turn) -> Attempt<()> {
+        let file = DataFile::open(path)?;
+        let names = file.names();
+        let names: Vec<&str> = names.iter().map(String::as_str).filter(|name| !name.is_empty()).collect();
+        let (mut kept, mut faults) = (Vec::new(), Vec::new());
+        for (name, column) in names.iter().zip(file.columns(&names)) {
+            match column {
+                Err(error) => faults.push(error),
+                Ok(_) if name.contains(['`', '\n', '\r']) => {
+                    faults.push(Diagnostic::error(format!("a model cannot write the name of the column {name:?}")));
+                }
+                Ok(_) => kept.push(quote_name(name)),
+            }
+        }
+        if kept.is_empty() {
+            let empty = || Diagnostic::error(format!("{} has no named columns", path.display()));
+            return Err(faults.into_iter().next().unwrap_or_else(empty).into());
+        }
+        let statement = format!("data {} from {}", kept.join(", "), quoted(path));
+        turn.note(&statement);
+        let left_out = |fault: Diagnostic| Diagnostic {
+            severity: Severity::Warning,
+            message: format!("a column is left out: {}", fault.message),
+            ..fault
+        };
+        turn.warn(faults.into_iter().map(left_out).collect(), &Source::new("", ""));
+        self.state(&statement, turn)
     }
 
     pub(super) fn save(&mut self, path: &Path, overwrites: bool, turn: &mut Turn) -> Attempt<()> {

@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::input::arguments;
+use super::question::Question;
 use super::reply::{Attempt, Turn};
 use crate::diagnostic::Diagnostic;
 use crate::model::Output;
@@ -19,11 +20,24 @@ fn only_numbers(outputs: &[Output]) -> Result<(), Diagnostic> {
 }
 
 impl Session {
+    /// Data with gaps, at the rows where none of them has one.
+    fn complete_rows(&self, texts: &[&str], turn: &mut Turn) -> Option<Question> {
+        let mask = texts.iter().map(|text| format!("not is_missing({text})")).collect::<Vec<_>>().join(" and ");
+        let masked: Vec<String> = texts.iter().map(|text| format!("({text})[{mask}]")).collect();
+        let mut question = self.question(&masked.iter().map(String::as_str).collect::<Vec<_>>()).ok()?;
+        question.outputs.iter_mut().zip(texts).for_each(|(output, text)| output.names.base = text.to_string());
+        turn.note("rows with a missing value are left out");
+        Some(question)
+    }
+
     pub(super) fn plot(&mut self, typed: &str, turn: &mut Turn) -> Attempt<()> {
         let mut texts = arguments(typed);
         let is_trace = texts.first() == Some(&"trace") && (texts.len() > 1 || self.question(&texts).is_err());
         texts.drain(..usize::from(is_trace));
-        let mut question = if texts.is_empty() { self.everything()? } else { self.question(&texts)? };
+        let mut question = match texts.is_empty() {
+            true => self.everything()?,
+            false => self.question(&texts).or_else(|failure| self.complete_rows(&texts, turn).ok_or(failure))?,
+        };
         if is_trace && texts.is_empty() {
             question.outputs.retain(|output| !output.is_text);
         }
