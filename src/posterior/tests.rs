@@ -10,7 +10,8 @@ fn exact_marginals_agree_with_draws() {
     let mut checked = 0;
     for (text, model, plan) in planned(800).filter(|(_, _, plan)| plan.sampled().next().is_none()) {
         let chains = vec![Chain::default()];
-        let sample = Sample { inputs: Vec::new(), definitions: plan.recovery(), chains, draws: DRAWS, seed: 1 };
+        let sample =
+            Sample { first_chain: 0, inputs: Vec::new(), definitions: plan.recovery(), chains, draws: DRAWS, seed: 1 };
         let mut exact = Exact::new(&model, &plan);
         for output in &model.outputs {
             let node = plan.restate.clone().apply(&output.node);
