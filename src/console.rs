@@ -144,7 +144,7 @@ fn show_progress(is_running: impl Fn(Duration) -> bool) {
         let (done, total) = groups.unwrap_or_else(|| MONITOR.progress());
         bar.set_style(style(match (done, total) {
             _ if MONITOR.is_cancelled() => "{spinner} stopping; press Ctrl-C again to quit at once",
-            _ if groups.is_some() => "{spinner} groups {wide_bar} {pos}/{len}, {elapsed}",
+            _ if groups.is_some() => "{spinner} fits {wide_bar} {pos}/{len}, {elapsed}",
             (0, 0) => "{spinner} working, {elapsed}",
             (0, _) => "{spinner} warming up, {elapsed}",
             _ => "{spinner} sampling {wide_bar} {pos}/{len}, {elapsed}",

@@ -36,6 +36,8 @@ pub mod posterior;
 
 pub mod workflow;
 
+pub mod assess;
+
 pub mod report;
 
 pub mod session;

@@ -138,4 +138,4 @@ macro_rules! folders {
     };
 }
 
-folders!(basics, data, densities, errors, exact, language, sampling, structure);
+folders!(basics, data, densities, errors, exact, language, sampling, structure, workflow);

@@ -81,12 +81,12 @@ pub struct Model {
     pub json: bool,
 }
 
-fn assignment(text: &str) -> Result<(String, String), String> {
+pub fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().trim_matches('`').to_owned(), value.to_owned()))
 }
 
-fn counting(most: u64) -> RangedU64ValueParser<usize> {
+pub fn counting(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }
 

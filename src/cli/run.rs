@@ -87,7 +87,7 @@ fn each_group(run: &Run, by: &str, console: &Console) -> Status {
 
 #[derive(clap::Args)]
 pub struct Summary {
-    /// Files of draws: bmodel's .csv or .zarr, or CmdStan's .csv
+    /// Files of draws: bmodel's .csv or .zarr, or CmdStan's .csv; or the .json shards of a calibration
     #[arg(required = true, value_name = "DRAWS")]
     files: Vec<PathBuf>,
     /// Go on even if some shards are missing
@@ -102,6 +102,9 @@ pub struct Summary {
 
 pub fn summary(summary: &Summary, console: &Console) -> Status {
     let (Summary { files, partial, json, showing }, source) = (summary, Source::new("", ""));
+    if files.iter().any(|file| super::calibrate::holds_ranks(file)) {
+        return super::calibrate::merge(files, *partial, showing, *json, console);
+    }
     let view = view(showing, *json, console);
     let findings = console.while_working(None, |_| {
         let file = showing.output.as_deref().map(|path| DrawFile::new(path, files)).transpose()?;

@@ -215,6 +215,7 @@ fn censored(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let mut ends = if has(["lower", "upper"]) { bounds(compiler, call)? } else { Vec::new() };
     for name in ["left", "right"].into_iter().filter(|_| has(["left", "right"])) {
         let (flags, span) = (call.numbers_or(compiler, name, 0.0)?, call.span_of(name));
+        let flags = compiler.unset_in_new_rows(flags);
         compiler.check_defined(flags.node.values().unwrap_or_default(), "this flag", span)?;
         ends.push((compiler.as_condition(flags, span)?, span));
     }

@@ -33,7 +33,35 @@ pub struct Loaded {
     columns: FxHashMap<String, Result<Column>>,
     /// What those files hold.
     offered: Vec<String>,
-    declared: Vec<(Names, Option<Origin>)>,
+    pub declared: Vec<Given>,
+}
+
+/// The value of one `data` name.
+#[derive(Debug, Clone)]
+pub struct Given {
+    pub names: Names,
+    pub node: Node,
+    pub kind: Kind,
+    pub origin: Option<Origin>,
+    /// The model computed it, since nothing outside gave it.
+    pub is_default: bool,
+    pub added: Option<Added>,
+}
+
+/// Rows put after the fitted ones.
+#[derive(Debug, Clone)]
+pub struct Added {
+    /// How many elements were fitted.
+    pub after: usize,
+    /// `None` if no file gave the rows, which are then missing.
+    pub origin: Option<Origin>,
+}
+
+impl Given {
+    pub fn new(name: &str, array: &Array, origin: Option<Origin>, is_default: bool) -> Given {
+        let names = Names::new(name, array.axes.clone());
+        Given { names, node: array.node.clone(), kind: array.kind, origin, is_default, added: None }
+    }
 }
 
 /// A missing element is a NaN that carries its input and position, which arithmetic passes on.
@@ -100,15 +128,20 @@ impl Loaded {
     /// Where a missing value is, in words.
     pub fn describe_missing(&self, value: f64) -> Option<String> {
         let Some(input) = input_of(value).checked_sub(2) else { return is_missing(value).then(|| "`missing`".into()) };
-        let (names, _) = self.declared.get(input)?;
-        Some(self.describe(names, value.to_bits() as u32 as usize))
+        Some(self.describe(&self.declared.get(input)?.names, value.to_bits() as u32 as usize))
     }
 
     /// An element's name, and its place in a file if it has one.
     pub fn describe(&self, names: &Names, element: usize) -> String {
-        let origin =
-            self.declared.iter().find(|(own, _)| own.base == names.base).and_then(|(_, origin)| origin.as_ref());
+        let given = self.declared.iter().find(|own| own.names.base == names.base);
+        let origin = given.and_then(|own| own.origin.as_ref());
         let position = names.positions.as_ref().map_or(element, |positions| positions[element] as usize);
+        if let Some(added) = given.and_then(|own| own.added.as_ref()).filter(|added| position >= added.after) {
+            return match &added.origin {
+                Some(origin) => format!("`{}` ({})", names.base, origin.describe(position - added.after)),
+                None => format!("`{}`, which `--new` does not give,", names.base),
+            };
+        }
         format!(
             "`{}`{}",
             names.of(element),
@@ -119,6 +152,9 @@ impl Loaded {
 
 impl Compiler<'_> {
     pub(super) fn data(&mut self, inputs: &[Input], file: Option<&Name>) -> Outcome<()> {
+        if self.replay.is_some() {
+            return self.replay_data(inputs);
+        }
         let literal = |input: &Input| {
             let is_own = |name: &String| *name == input.name.text || (file.is_none() && *name == input.column.text);
             self.data.given.literals.iter().rev().find(|(name, _)| is_own(name)).map(|(_, text)| text.clone())
@@ -137,7 +173,8 @@ impl Compiler<'_> {
         for (input, literal) in inputs.iter().zip(literals) {
             let (name, span) = (&input.name.text, input.column.span);
             self.check_new(name, input.name.span)?;
-            let (mut array, origin) = match (literal, self.data.columns.remove(name), &input.default) {
+            let is_default = literal.is_none() && !self.data.columns.contains_key(name);
+            let (array, origin) = match (literal, self.data.columns.remove(name), &input.default) {
                 (Some(text), ..) => (self.literal(name, &text)?, None),
                 (_, Some(column), _) => self.column(column.or_else(|error| fail(error.at(span, "")))?, input)?,
                 (_, _, Some(default)) => (self.array(default)?, None),
@@ -149,28 +186,25 @@ impl Compiler<'_> {
                     return fail(error(format!("the data `{name}` has no value"), span).help(help));
                 }
             };
-            let (values, place) = (
-                array.known("data", input.default.as_ref().map_or(span, |default| default.span))?,
-                self.data.declared.len(),
-            );
-            if values.iter().any(|value| value.is_nan()) {
-                let is_gap = |value: f64| value.is_nan() && (origin.is_some() || input_of(value) == 1);
-                let tagged = values
-                    .iter()
-                    .enumerate()
-                    .map(|(at, &value)| if is_gap(value) { missing(place, at) } else { value });
-                array.node = Node::constant(tagged.collect::<Vec<_>>());
-            }
-            let names = Names::new(name, array.axes.clone());
-            self.model.data.push(Datum {
-                names: names.clone(),
-                node: array.node.clone(),
-                is_text: array.kind == Kind::Text,
-            });
-            self.data.declared.push((names, origin));
-            self.scopes[0].bind(name, Meaning::Value(array.into()), input.name.span).is_data = true;
+            array.known("data", input.default.as_ref().map_or(span, |default| default.span))?;
+            self.declare_data(input, Given::new(name, &array, origin, is_default));
         }
         Ok(())
+    }
+
+    pub(super) fn declare_data(&mut self, input: &Input, mut given: Given) {
+        let (values, place) = (given.node.values().unwrap_or_default(), self.data.declared.len());
+        if values.iter().any(|value| value.is_nan()) {
+            let is_gap = |value: f64| value.is_nan() && (given.origin.is_some() || input_of(value) == 1);
+            let tagged =
+                values.iter().enumerate().map(|(at, &value)| if is_gap(value) { missing(place, at) } else { value });
+            given.node = Node::constant(tagged.collect::<Vec<_>>());
+        }
+        let array = Array::new(given.node.clone(), given.names.axes.clone(), &Frame::root()).of_kind(given.kind);
+        self.scopes[0].bind(&input.name.text, Meaning::Value(array.into()), input.name.span).is_data = true;
+        let (names, node) = (given.names.clone(), given.node.clone());
+        self.model.data.push(Datum { names, node, is_text: given.kind == Kind::Text });
+        self.data.declared.push(given);
     }
 
     fn literal(&mut self, name: &str, text: &str) -> Outcome<Array> {

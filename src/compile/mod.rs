@@ -21,12 +21,16 @@ mod loops;
 mod manual;
 mod merge;
 mod observe;
+mod observed;
 mod outcomes;
 mod pieces;
+mod pins;
 mod recovery;
 mod recurrence;
+mod replay;
 mod scope;
 mod spelling;
+mod stack;
 mod statement;
 mod usage;
 mod value;
@@ -60,7 +64,8 @@ struct Compiler<'a> {
     calls: Vec<usize>,
     arrays: Vec<pieces::Pieces>,
     data: inputs::Loaded,
-
+    /// Present in any compilation after the first.
+    replay: Option<replay::Replay>,
     imputed: Vec<observe::Imputed>,
     notes: Vec<lints::Note>,
     /// The errors of the current top-level statement, after its first.
@@ -79,25 +84,9 @@ struct Compiler<'a> {
 
 /// Compiles a model. The errors are every independent one, in source order.
 pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Result<Model, Vec<Diagnostic>> {
-    let mut compiler = Compiler {
-        source,
-        model: Model { files: inputs.files.clone(), ..Model::default() },
-        text_ids: FxHashMap::default(),
-        scopes: vec![scope::Scope::owner()],
-        functions: Vec::new(),
-        calls: Vec::new(),
-        arrays: Vec::new(),
-        data: inputs::Loaded::new(inputs, statements).map_err(|error| vec![error])?,
-        imputed: Vec::new(),
-        notes: Vec::new(),
-        later_errors: Vec::new(),
-        frame: Frame::root(),
-        loop_depth: 0,
-        vectorised_since: None,
-        branch_depth: 0,
-        steps: 0,
-        defined_at: usage::definitions(statements),
-    };
+    let data = inputs::Loaded::new(inputs, statements).map_err(|error| vec![error])?;
+    let mut compiler = Compiler::new(source, statements, data);
+    compiler.model.files = inputs.files.clone();
     let mut errors = Vec::new();
     for statement in statements {
         if let Err(stop) = compiler.statement(statement) {
@@ -109,12 +98,35 @@ pub fn compile(source: &Source, statements: &[Statement], inputs: &Inputs) -> Re
         }
     }
     if errors.is_empty() {
-        errors = compiler.finish(statements);
+        errors = [compiler.gather_outputs(), compiler.lint(statements)].concat();
     }
-    if errors.is_empty() { Ok(compiler.model) } else { Err(errors) }
+    if errors.is_empty() { Ok(compiler.into_model(statements)) } else { Err(errors) }
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(source: &'a Source, statements: &'a [Statement], data: inputs::Loaded) -> Self {
+        Compiler {
+            source,
+            model: Model::default(),
+            text_ids: FxHashMap::default(),
+            scopes: vec![scope::Scope::owner()],
+            functions: Vec::new(),
+            calls: Vec::new(),
+            arrays: Vec::new(),
+            data,
+            replay: None,
+            imputed: Vec::new(),
+            notes: Vec::new(),
+            later_errors: Vec::new(),
+            frame: Frame::root(),
+            loop_depth: 0,
+            vectorised_since: None,
+            branch_depth: 0,
+            steps: 0,
+            defined_at: usage::definitions(statements),
+        }
+    }
+
     fn text(&self, span: Span) -> &str {
         self.source.slice(span)
     }

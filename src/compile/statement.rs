@@ -154,8 +154,8 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    /// Adds the arrays that were defined in pieces to the outputs, and runs the checks that need the whole model.
-    pub(super) fn finish(&mut self, statements: &[Statement]) -> Vec<Diagnostic> {
+    /// Adds the arrays that were defined in pieces to the outputs, and returns any errors.
+    pub(super) fn gather_outputs(&mut self) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for place in 0..self.arrays.len() {
             let array = &self.arrays[place];
@@ -189,7 +189,6 @@ impl<'a> Compiler<'a> {
         self.model
             .outputs
             .retain(|output| !output.node.is_empty() && seen.insert((output.names.base.clone(), output.node.id())));
-        errors.extend(self.lint(statements));
         errors
     }
 

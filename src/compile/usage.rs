@@ -6,7 +6,7 @@ use crate::diagnostic::Span;
 use crate::syntax::ast::{Expr, ExprKind, Index, Name, Statement, StatementKind, Target};
 
 /// Every statement, those in loops and branches too. `with_functions` adds those in functions.
-fn flatten(statements: &[Statement], with_functions: bool) -> Vec<&Statement> {
+pub fn flatten(statements: &[Statement], with_functions: bool) -> Vec<&Statement> {
     let (mut all, mut waiting): (Vec<&Statement>, Vec<&Statement>) = (Vec::new(), statements.iter().rev().collect());
     while let Some(statement) = waiting.pop() {
         all.push(statement);

@@ -27,7 +27,10 @@ pub use random::standard_normals;
 pub use real::{normal::LAW as NORMAL, student_t::LAW as STUDENT_T};
 pub use support::Support;
 pub use univariate::Univariate;
-pub use vector::{dirichlet::dirichlet, lkj::correlations, wishart::inverse_wishart, zero_sum_normal::onto_plane};
+pub use vector::{
+    dirichlet::dirichlet, lkj::correlations, mv_normal::split_normal, wishart::inverse_wishart,
+    zero_sum_normal::onto_plane,
+};
 
 /// Every family that a model can name, apart from those built from others.
 pub static FAMILIES: &[&Family] = &[

@@ -2,9 +2,10 @@
 
 mod liveness;
 mod names;
-mod prior;
+mod recipe;
 mod replicas;
 mod select;
+mod simulation;
 mod site;
 
 use std::sync::Arc;
@@ -12,8 +13,10 @@ use std::sync::atomic::AtomicU64;
 
 pub use liveness::Split;
 pub use names::{Axis, Labels, Names, show_number};
+pub use recipe::{ReadLater, Recipe, Stacked};
 pub use replicas::Observation;
 pub use select::{names_in, plain_name};
+pub use simulation::Simulation;
 pub use site::{Density, Role, Site};
 
 use crate::diagnostic::{Diagnostic, Span};
@@ -36,6 +39,10 @@ pub struct Model {
     pub warnings: Vec<Diagnostic>,
     /// Counts the differential equations that ran past their step limit.
     pub failed_solves: Arc<AtomicU64>,
+    /// Where each `observe ... ~` is, in increasing order.
+    pub observes: Vec<Span>,
+    pub read_later: Vec<ReadLater>,
+    pub recipe: Option<Arc<dyn Recipe>>,
 }
 
 #[derive(Debug, Clone)]

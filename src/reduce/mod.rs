@@ -143,14 +143,13 @@ impl Plan {
 
     /// How to draw everything that was removed.
     pub fn recovery(&self) -> Vec<Definition> {
-        let forward = |site: &Site| Some(Definition { ids: site.ids().into(), value: site.prior()?.draw()? });
         let removed = self.conditionals.iter().filter_map(|conditional| match conditional {
-            Conditional::Draws(site) => forward(site),
+            Conditional::Draws(site) => site.forward(),
             Conditional::Gaussian(block) => Some(block.draws()),
             Conditional::Discrete(table) => Some(table.draws()),
             Conditional::Given(definition, _) => Some(definition.clone()),
         });
-        removed.chain(self.dropped.iter().filter_map(forward)).collect()
+        removed.chain(self.dropped.iter().filter_map(Site::forward)).collect()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Results as text: tables, JSON, explanations and files of draws. Nothing here prints.
 
 mod answer;
+pub mod calibration;
+pub mod comparison;
 mod draws;
 mod explanation;
 mod figures;
@@ -25,4 +27,19 @@ pub use table::table;
 /// Users' text as a terminal may show it: control characters are spelt out.
 pub fn printable(text: &str) -> String {
     text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
+/// Lines in which the first column is flush left and the others flush right.
+fn aligned(rows: &[Vec<String>]) -> Vec<String> {
+    use unicode_width::UnicodeWidthStr;
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let lines = rows.iter().map(|row| {
+        let padded = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            let gap = " ".repeat(width - cell.width());
+            if column == 0 { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
+        });
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    });
+    lines.collect()
 }

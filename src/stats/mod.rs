@@ -4,11 +4,13 @@
 //! with ArviZ. Invariant: a diagnostic that the draws do not define is `None`, never NaN.
 
 mod autocovariance;
+pub mod loo;
 mod mixing;
 pub mod pareto;
 mod ranks;
 #[cfg(test)]
 mod tests;
+pub mod uniformity;
 
 use mixing::Chains;
 use ranks::Ranked;
@@ -53,6 +55,18 @@ pub fn summarise(draws: &[f64], chains: usize) -> Summary {
     summary.ess_tail = summary.ess_bulk.map(|_| ess_below(summary.q05).min(ess_below(summary.q95)));
     summary.mcse_mean = ess_of(&|x| (x - summary.mean) / summary.sd).map(|ess| summary.sd / ess.sqrt());
     summary
+}
+
+/// The effective sample size of the mean. As in ArviZ, draws that never vary each count as one.
+pub fn ess_of_mean(draws: &[f64], chains: usize) -> Option<f64> {
+    let length = draws.len().checked_div(chains).filter(|&length| length >= MIN_CHAIN_LENGTH)?;
+    let half = length / 2;
+    let halves: Vec<f64> = draws
+        .chunks_exact(length)
+        .flat_map(|chain| chain[..half].iter().chain(&chain[length - half..]))
+        .copied()
+        .collect();
+    if halves.iter().all(|&x| x == halves[0]) { Some(halves.len() as f64) } else { Chains::new(halves, half).ess() }
 }
 
 /// Summarises independent draws, which need no convergence diagnostics.

@@ -10,21 +10,27 @@ const PRIOR_DRAWS: f64 = 10.0;
 /// k is infinite when nothing can be fitted: under 25 weights, NaN among them, or a few that dwarf all the others. It
 /// is zero when ties show that the weights are bounded.
 pub fn smooth(log_weights: &mut [f64]) -> f64 {
+    smooth_correlated(log_weights, 1.0)
+}
+
+/// As [`smooth`], for draws that are each worth `efficiency` independent ones.
+pub fn smooth_correlated(log_weights: &mut [f64], efficiency: f64) -> f64 {
     let largest = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     if !largest.is_finite() || log_weights.iter().any(|weight| weight.is_nan()) {
         return f64::INFINITY;
     }
     log_weights.iter_mut().for_each(|weight| *weight -= largest);
-    let shape = smooth_tail(log_weights);
+    let shape = smooth_tail(log_weights, efficiency);
     let log_total = log_weights.iter().map(|weight| weight.exp()).sum::<f64>().ln();
     log_weights.iter_mut().for_each(|weight| *weight -= log_total);
     shape
 }
 
 /// The largest of `log_weights` is zero.
-fn smooth_tail(log_weights: &mut [f64]) -> f64 {
+fn smooth_tail(log_weights: &mut [f64], efficiency: f64) -> f64 {
     let count = log_weights.len();
-    let length = if count > 225 { (9 * count).isqrt() } else { count / 5 };
+    let is_long = count as f64 * efficiency > 225.0;
+    let length = if is_long { (3.0 * (count as f64 / efficiency).sqrt()) as usize } else { count / 5 };
     if length < SHORTEST_TAIL {
         return f64::INFINITY;
     }

@@ -5,7 +5,7 @@ mod checks;
 mod density;
 mod engines;
 mod explain;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod fit;
 mod groups;
 mod health;

@@ -154,12 +154,12 @@ impl Monitor {
         (self.groups_done.load(Ordering::Relaxed), self.groups.load(Ordering::Relaxed))
     }
 
-    pub(super) fn count_groups(&self, total: usize) {
+    pub(crate) fn count_groups(&self, total: usize) {
         self.groups_done.store(0, Ordering::Relaxed);
         self.groups.store(total, Ordering::Relaxed);
     }
 
-    pub(super) fn finish_group(&self) {
+    pub(crate) fn finish_group(&self) {
         self.groups_done.fetch_add(1, Ordering::Relaxed);
     }
 

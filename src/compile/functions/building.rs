@@ -139,7 +139,7 @@ fn size_of(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
 }
 
 fn levels(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
-    let x = call.array(compiler, "x")?;
+    let x = call.array(compiler, "x").map(|x| compiler.as_given(x))?;
     let is_imputed = compiler.is_imputed();
     let given = (0..x.node.len() as u32)
         .filter(|&at| !x.node.unknown_at(at as usize).is_some_and(&is_imputed))
@@ -169,7 +169,11 @@ fn look_alikes(axis: &Axis) -> Option<[String; 2]> {
 
 fn is_missing(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let (x, is_imputed) = (call.array(compiler, "x")?, compiler.is_imputed());
+    let new_rows = call.get("x").and_then(|expr| compiler.gaps_in_new_rows(expr));
     let flags = (0..x.node.len()).map(|at| {
+        if let Some((_, flag)) = new_rows.filter(|(first, _)| at >= *first) {
+            return flag;
+        }
         let (node, position) = x.node.origin(at);
         f64::from(
             node.value_at(position).is_some_and(crate::compile::inputs::is_missing)
@@ -208,6 +212,7 @@ fn standardize(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let x = call.ranked(compiler, "x", &[0, 1, 2])?;
     let own = if call.get("like").is_some() { "like" } else { "x" };
     let like = call.ranked(compiler, own, &[1, 2])?;
+    let like = compiler.pinned(call, like, Some(0));
     if like.axes[0].len() < 2 || x.axes.len() > like.axes.len() || !x.axes.ends_with(&like.axes[1..]) {
         return call.refuse(own, "at least two rows, with the columns of `x`,", &like.axes);
     }

@@ -93,7 +93,8 @@ impl Rows {
         if ["any", "all"].contains(&call.name) {
             x = compiler.as_condition(x, call.span_of("x"))?;
         }
-        let rows = Rows::along(&x, chosen_axis(compiler, call, &x)?);
+        let axis = chosen_axis(compiler, call, &x)?;
+        let rows = Rows::along(&compiler.pinned(call, x, axis), axis);
         if rows.width() < fewest && rows.rows > 0 {
             return fail(error(
                 format!("`{}` needs at least {fewest} value(s), but this has {}", call.name, rows.width()),

@@ -92,6 +92,7 @@ fn kernel(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
 fn bspline(compiler: &mut Compiler<'_>, call: &Call<'_>) -> Outcome<Value> {
     let own = if call.get("like").is_some() { "like" } else { "x" };
     let (x, like) = (call.ranked(compiler, "x", &[0, 1])?, call.ranked(compiler, own, &[1])?);
+    let like = compiler.pinned(call, like, None);
     let (points, knots) = (
         x.known("the points of a spline", call.span_of("x"))?,
         like.fixed("the knots of a spline", call.span_of(own))?,

@@ -76,3 +76,19 @@ impl Law for MvNormal {
         Some(dist.params[0].spread(dist.rows) + correlated_noise(dist, self.0))
     }
 }
+
+/// The marginal of the elements `given` of one `MvNormal` draw, and the distribution of `rest` once those are `known`.
+pub fn split_normal(dist: &Dist, given: &[u32], rest: &[u32], known: &Node) -> Option<[Dist; 2]> {
+    if dist.name() != "MvNormal" || dist.rows != 1 {
+        return None;
+    }
+    let (n, k, m, order) = (dist.width(), given.len(), rest.len(), [given, rest].concat());
+    let covariance = dist.params.get(2).map_or_else(|| gram(dist.param(1), n), |own| own.node.clone());
+    let factor = cholesky(&covariance.arrange(n * n, |i| order[i / n] as usize * n + order[i % n] as usize), n);
+    let block = |[top, left]: [usize; 2], [rows, columns]: [usize; 2]| {
+        factor.arrange(rows * columns, |i| (top + i / columns) * n + left + i % columns)
+    };
+    let (mean, corner) = (dist.param(0).gather(given), block([0, 0], [k, k]));
+    let shift = product(&block([k, 0], [m, k]), &solve(&corner, &(known - &mean), k, true), [m, k, 1], 1);
+    Some([by_factor(&mean, &corner, k), by_factor(&(dist.param(0).gather(rest) + shift), &block([k, k], [m, m]), m)])
+}

@@ -1,0 +1,159 @@
+//! The ranks that a calibration found, and what they say.
+
+use rayon::prelude::*;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::stats::uniformity;
+use crate::workflow::Shard;
+
+/// A rank is from 0 to this.
+pub const POSTERIOR_DRAWS: usize = 99;
+/// At most this share of calibrations of a correct inference fail, however many quantities they rank.
+pub const FALSE_ALARM_RATE: f64 = 0.01;
+/// Fewer rounds would pass most faults.
+const FEWEST_ROUNDS: usize = 50;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Round {
+    /// A quantity that was not a number has no rank.
+    Ranked { ranks: Vec<Option<u8>>, divergences: usize },
+    /// With the message of the error.
+    Failed(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Calibration {
+    pub method: String,
+    pub seed: u64,
+    /// Of the model, its data, the settings and the quantities.
+    pub fingerprint: u64,
+    /// Present if these are only some of the rounds.
+    pub shard: Option<Shard>,
+    pub names: Vec<String>,
+    pub rounds: Vec<Round>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Quantity {
+    pub name: String,
+    /// How often each rank occurred.
+    pub counts: Vec<usize>,
+    /// Of the test that the ranks are uniform, for this quantity alone.
+    pub p_value: f64,
+    /// What is wrong with the posterior, if the ranks are not uniform.
+    pub fault: Option<&'static str>,
+}
+
+/// Whether the ranks are more shifted or more spread than uniform ones, each in its own standard errors.
+fn diagnose(counts: &[usize]) -> &'static str {
+    let mean = |power: i32| {
+        let each = counts
+            .iter()
+            .zip(0..)
+            .map(|(&count, rank)| count as f64 * ((f64::from(rank) + 0.5) / counts.len() as f64 - 0.5).powi(power));
+        each.sum::<f64>() / counts.iter().sum::<usize>() as f64
+    };
+    let (shift, spread) = (mean(1) * 12f64.sqrt(), (mean(2) - 1.0 / 12.0) * 180f64.sqrt());
+    match (shift.abs() > spread.abs(), shift > 0.0, spread > 0.0) {
+        (true, true, _) => "too low",
+        (true, false, _) => "too high",
+        (false, _, true) => "too narrow",
+        (false, _, false) => "too wide",
+    }
+}
+
+impl Calibration {
+    fn failures(&self) -> impl Iterator<Item = &String> {
+        self.rounds.iter().filter_map(|round| if let Round::Failed(message) = round { Some(message) } else { None })
+    }
+
+    pub fn ranked_rounds(&self) -> usize {
+        self.rounds.len() - self.failures().count()
+    }
+
+    /// Refuses to judge by a minority of the rounds. A shard is not judged, so it may have any number of failures.
+    pub(super) fn checked(self) -> Result<Calibration> {
+        let (failed, total) = (self.failures().count(), self.rounds.len());
+        let first = self.failures().next().filter(|_| 2 * failed > total && self.shard.is_none()).cloned();
+        first.map_or(Ok(self), |first| {
+            Err(Diagnostic::error(format!("{failed} of {total} rounds failed, the first because {first}"))
+                .help("`bmodel run --prior` shows what the model simulates; very vague priors give absurd data"))
+        })
+    }
+
+    pub fn quantities(&self) -> Vec<Quantity> {
+        let each = self.names.par_iter().enumerate().map(|(place, name)| {
+            let mut counts = vec![0; POSTERIOR_DRAWS + 1];
+            for round in &self.rounds {
+                if let Round::Ranked { ranks, .. } = round {
+                    ranks[place].into_iter().for_each(|rank| counts[usize::from(rank)] += 1);
+                }
+            }
+            let p_value = uniformity::p_value(&counts);
+            let fault = (p_value * (self.names.len() as f64) < FALSE_ALARM_RATE).then(|| diagnose(&counts));
+            Quantity { name: name.clone(), counts, p_value, fault }
+        });
+        each.collect()
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let (total, ranked) = (self.rounds.len(), self.ranked_rounds());
+        let count = |test: fn(&[Option<u8>], usize) -> bool| {
+            let holds =
+                |round: &&Round| matches!(round, Round::Ranked { ranks, divergences } if test(ranks, *divergences));
+            Some(self.rounds.iter().filter(holds).count()).filter(|&count| count > 0)
+        };
+        let failed = self.failures().next().map(|first| {
+            let message =
+                format!("{} of {total} rounds failed and are left out, the first because {first}", total - ranked);
+            Diagnostic::warning(message).help("the verdict covers only the kinds of data that could be fitted")
+        });
+        let diverged = count(|_, divergences| divergences > 0).map(|count| {
+            Diagnostic::warning(format!("the sampler diverged in {count} of {total} rounds"))
+                .help("if the ranks are not uniform, try `--target-accept 0.95`")
+        });
+        let unranked = count(|ranks, _| ranks.contains(&None)).map(|count| {
+            Diagnostic::warning(format!("in {count} of {total} rounds, a quantity was not a number and has no rank"))
+        });
+        let few = (ranked < FEWEST_ROUNDS && self.shard.is_none()).then(|| {
+            Diagnostic::warning(format!("{ranked} round(s) can show only a gross fault")).help("raise `--rounds`")
+        });
+        [failed, diverged, unranked, few].into_iter().flatten().collect()
+    }
+
+    /// Joins every shard of one calibration, each with the name of its file, into what one process would have found.
+    pub fn merge(mut parts: Vec<(String, Calibration)>) -> Result<Calibration> {
+        let whole = Shard { number: 1, count: 1 };
+        parts.sort_by_key(|(_, part)| part.shard.unwrap_or(whole).number);
+        let Some((first_file, first)) = parts.first() else {
+            return Err(Diagnostic::error("there is nothing to merge"));
+        };
+        for (file, part) in &parts {
+            let difference = match part {
+                _ if part.seed != first.seed => "seeds",
+                _ if part.method != first.method => "methods",
+                _ if part.fingerprint != first.fingerprint || part.names != first.names => "models, data or settings",
+                _ => continue,
+            };
+            return Err(Diagnostic::error(format!("{first_file} and {file} come from different {difference}"))
+                .help("give every shard the same command, but for `--shard` and `--output`"));
+        }
+        let shards: Vec<_> = parts.iter().map(|(file, part)| (file.as_str(), part.shard.unwrap_or(whole))).collect();
+        Shard::check_complete(&shards)?;
+        let rounds = parts.iter().flat_map(|(_, part)| part.rounds.clone()).collect();
+        Calibration { shard: None, rounds, ..first.clone() }.checked()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shape_of_the_ranks_names_the_fault() {
+        let of = |count: fn(usize) -> usize| diagnose(&(0..100).map(count).collect::<Vec<_>>());
+        // High ranks mean that the truth lies above the draws.
+        assert_eq!([of(|rank| rank), of(|rank| 100 - rank)], ["too low", "too high"]);
+        assert_eq!([of(|rank| rank.abs_diff(50)), of(|rank| 50 - rank.abs_diff(50))], ["too narrow", "too wide"]);
+    }
+}

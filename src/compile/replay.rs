@@ -1,0 +1,201 @@
+//! Compiles a model again from the data that it was first given, so that no file is read twice.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::inputs::{Given, Loaded};
+use super::pins::Pins;
+use super::scope::Meaning;
+use super::value::{Array, Outcome, Value};
+use super::{Compiler, Inputs, error, fail, observed};
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::graph::{Node, Reads, Substitution};
+use crate::model::{Ids, Model, Recipe, Role, Site, Stacked};
+use crate::syntax::ast::{Expr, ExprKind, Input, Statement};
+
+/// What a model was compiled from.
+#[derive(Debug)]
+pub struct Original {
+    pub source: Source,
+    pub statements: Vec<Statement>,
+    pub data: Vec<Given>,
+}
+
+/// How one more compilation differs from the first.
+#[derive(Default)]
+pub struct Replay {
+    pub data: FxHashMap<String, Given>,
+    pub texts: Vec<String>,
+    pub ids: Ids,
+    pub pins: Pins,
+    /// The names that left sides are computed from.
+    outcomes: Vec<String>,
+    /// The observations whose elements get stand-ins.
+    simulated: Vec<Site>,
+    /// From each stand-in to the value that was observed.
+    given: Vec<(crate::ops::Indices, Node)>,
+}
+
+impl Replay {
+    /// On the same data. A default is left out, so that it follows whatever it is computed from.
+    pub fn of(original: &Original, model: &Model) -> Replay {
+        let data = original.data.iter().filter(|given| !given.is_default);
+        Replay {
+            data: data.map(|given| (given.names.base.clone(), given.clone())).collect(),
+            texts: model.texts.clone(),
+            ids: model.ids,
+            outcomes: observed::behind_left_sides(&original.statements).into_iter().map(String::from).collect(),
+            ..Replay::default()
+        }
+    }
+
+    pub fn with(self, ids: Ids, pins: Pins) -> Replay {
+        Replay { ids, pins, ..self }
+    }
+}
+
+impl Original {
+    /// Gives the first error only: the rest tend to have the same cause.
+    pub fn replay(&self, mut replay: Replay, model: &Model) -> Result<(Model, Pins)> {
+        let mut compiler = Compiler::new(&self.source, &self.statements, Loaded::new(&Inputs::default(), &[])?);
+        std::mem::take(&mut replay.texts).iter().for_each(|text| _ = compiler.intern(text));
+        compiler.model.ids = replay.ids;
+        compiler.model.failed_solves = model.failed_solves.clone();
+        compiler.replay = Some(replay);
+        for statement in &self.statements {
+            compiler.stand_in(statement);
+            if let Err(stop) = compiler.statement(statement) {
+                return Err(stop.into_error(statement.span).unwrap_or_else(|| error("this fails", statement.span)));
+            }
+        }
+        // The lints have passed once, and would now object to the very gaps that are to be predicted.
+        if let Some(error) = compiler.gather_outputs().into_iter().next() {
+            return Err(error);
+        }
+        compiler.check_parameters()?;
+        compiler.model.observes = model.observes.clone();
+        Ok((compiler.model, compiler.replay.unwrap_or_default().pins))
+    }
+}
+
+impl Recipe for Original {
+    fn with_stand_ins(&self, model: &Model) -> Result<Model> {
+        let is_read = |site: &Site| model.read_later.iter().any(|later| later.name == site.names.base);
+        let sites = model.sites.iter().filter(|site| site.role == Role::Observed && is_read(site));
+        let simulated = sites.filter(|site| site.can_be_drawn()).cloned().collect();
+        // A default could otherwise come to depend on a stand-in.
+        let data = self.data.iter().map(|given| (given.names.base.clone(), given.clone())).collect();
+        Ok(self.replay(Replay { simulated, data, ..Replay::of(self, model) }, model)?.0)
+    }
+
+    fn with_rows(&self, model: &Model, files: &[PathBuf]) -> Result<Stacked> {
+        super::stack::with_rows(self, model, files)
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn replay_data(&mut self, inputs: &[Input]) -> Outcome<()> {
+        for input in inputs {
+            let given = self.replay.as_ref().and_then(|replay| replay.data.get(&input.name.text)).cloned();
+            let given = match (given, &input.default) {
+                (Some(given), _) => given,
+                (None, Some(default)) => Given::new(&input.name.text, &self.array(default)?, None, true),
+                (None, None) => {
+                    return fail(error(format!("the data `{}` has no value", input.name.text), input.name.span));
+                }
+            };
+            self.declare_data(input, given);
+        }
+        Ok(())
+    }
+
+    /// Puts unknowns in the place of the elements that a top-level statement is about to observe.
+    fn stand_in(&mut self, statement: &Statement) {
+        let Some(replay) = &mut self.replay else { return };
+        let is_inside = |site: &&Site| (statement.span.start..statement.span.end).contains(&site.span.start);
+        let mut by_name: Vec<&Site> = replay.simulated.iter().filter(is_inside).collect();
+        by_name.sort_by_key(|site| &site.names.base);
+        for sites in by_name.chunk_by(|a, b| a.names.base == b.names.base) {
+            let binding = self.scopes[0].names.get_mut(&sites[0].names.base);
+            let Some(Meaning::Value(Value::Array(array))) = binding.map(|binding| &mut binding.meaning) else {
+                continue;
+            };
+            let (mut places, mut parts) = (vec![None; array.cell()], Vec::new());
+            for (site, (dist, _)) in sites.iter().filter_map(|site| Some((site, site.draws()?))) {
+                let all = || crate::graph::indices(0..array.cell());
+                let mut positions = site.names.positions.clone().unwrap_or_else(all).to_vec();
+                positions.retain(|&at| {
+                    let is_free = site.names.axes == array.axes && places[at as usize].is_none();
+                    is_free
+                        && Some(array.node.origin(at as usize))
+                            .and_then(|(node, at)| node.value_at(at))
+                            .is_some_and(|value| !value.is_nan())
+                });
+                positions.iter().enumerate().for_each(|(rank, &at)| places[at as usize] = Some((parts.len(), rank)));
+                let ids = self.model.ids.take(positions.len());
+                parts.push(Node::unknown(&ids, dist.support().range()));
+                replay.given.push((ids, array.node.gather(&positions)));
+            }
+            let each = places.iter().enumerate();
+            let node = Node::pick(
+                each.map(|(at, place)| place.map_or((&array.node, at), |(part, rank)| (&parts[part], rank))),
+            );
+            array.node = node;
+        }
+    }
+
+    /// The array with its observed values in the place of any stand-ins.
+    pub(super) fn as_given(&self, array: Array) -> Array {
+        let mut given = Substitution::default();
+        self.replay.iter().flat_map(|replay| &replay.given).for_each(|(ids, value)| given.insert(ids, value.clone()));
+        Array { node: given.apply(&array.node), ..array }
+    }
+
+    /// A prediction is of the value before any censoring, so new rows need no flags.
+    pub(super) fn unset_in_new_rows(&self, flags: Array) -> Array {
+        let Some(values) = flags.node.values().filter(|_| self.replay.is_some()) else { return flags };
+        flags
+            .with(Node::constant(values.iter().map(|&flag| if flag.is_nan() { 0.0 } else { flag }).collect::<Vec<_>>()))
+            .of_kind(flags.kind)
+    }
+
+    /// Where the new rows of an input start, and what `is_missing` says of them if the new file does not decide it.
+    /// An outcome to predict is no gap to mask out. Of a predictor that is not given, the answer is itself missing.
+    pub(super) fn gaps_in_new_rows(&self, input: &Expr) -> Option<(usize, f64)> {
+        let ExprKind::Name(name) = &input.kind else { return None };
+        let given = self.data.declared.iter().find(|given| given.names.base == *name && self.calls.is_empty())?;
+        let added = given.added.as_ref()?;
+        match (self.replay.as_ref()?.outcomes.contains(name), &added.origin) {
+            (true, _) => Some((added.after, 0.0)),
+            (false, None) => Some((added.after, *given.node.values()?.get(added.after)?)),
+            (false, Some(_)) => None,
+        }
+    }
+
+    /// Refuses a missing value among the parameters of a distribution. On a left side, it is what gets predicted.
+    fn check_parameters(&self) -> Result<(), Diagnostic> {
+        let mut reads = Reads::default();
+        for (site, (dist, _)) in self.model.sites.iter().filter_map(|site| Some((site, site.draws()?))) {
+            dist.all_params().iter().for_each(|param| reads.whole(&param.node));
+            let missing: Vec<f64> =
+                reads.undefined.drain(..).filter(|&value| super::inputs::is_missing(value)).collect();
+            if let Some(place) = missing.first().and_then(|&value| self.data.describe_missing(value)) {
+                return Err(error(format!("{place} is missing, and this statement needs it"), site.span));
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps what another compilation would need.
+    pub(super) fn into_model(self, statements: &[Statement]) -> Model {
+        let original =
+            Original { source: self.source.clone(), statements: statements.to_vec(), data: self.data.declared };
+        Model {
+            observes: observed::spans(statements),
+            read_later: observed::read_later(statements),
+            recipe: Some(std::sync::Arc::new(original)),
+            ..self.model
+        }
+    }
+}

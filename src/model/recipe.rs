@@ -1,0 +1,82 @@
+//! How a model is compiled again. Data fold to constants, so a model cannot be moved onto other data in place.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::{Model, OutputKind, Role, Site};
+use crate::diagnostic::{Result, Span};
+use crate::graph::{Node, Substitution};
+
+/// Each method takes the model that holds the recipe. The unknowns of a model returned are numbered after its own.
+pub trait Recipe: Debug + Send + Sync {
+    /// With an unknown that has no site in the place of each observed element, from its `observe` on.
+    fn with_stand_ins(&self, model: &Model) -> Result<Model>;
+
+    /// With the rows of `files` after the fitted ones.
+    fn with_rows(&self, model: &Model, files: &[PathBuf]) -> Result<Stacked>;
+}
+
+/// An observed array that the model goes on to use.
+#[derive(Debug, Clone)]
+pub struct ReadLater {
+    pub name: String,
+    /// The left side, if it is computed from the array and so cannot stand for it.
+    pub transformed: Option<Span>,
+}
+
+#[derive(Debug)]
+pub struct Stacked {
+    pub model: Model,
+    /// False if the files give single values only.
+    pub has_new_rows: bool,
+    /// The fitted rows alone, if the files also change single values.
+    pub baseline: Option<Model>,
+}
+
+impl Model {
+    /// Every unknown element, with its name and its place in the node that reports it.
+    pub fn unknowns(&self) -> Vec<(u32, String, (&Node, usize))> {
+        let mut owners: FxHashMap<u32, &str> =
+            self.sites.iter().flat_map(|site| site.ids().iter().map(|&id| (id, &site.names.base[..]))).collect();
+        let mut found = Vec::new();
+        for output in self.outputs.iter().filter(|output| output.kind == OutputKind::Unknown) {
+            for (at, id) in (0..output.node.len()).filter_map(|at| Some((at, output.node.unknown_at(at)?))) {
+                if owners.get(&id) == Some(&&output.names.base[..]) {
+                    owners.remove(&id);
+                    found.push((id, output.names.of(at), (&output.node, at)));
+                }
+            }
+        }
+        found
+    }
+
+    /// Puts each unknown of `original` that `is_shared` in the place of its namesake here.
+    pub fn adopt_unknowns(&mut self, original: &Model, is_shared: impl Fn(u32) -> bool) {
+        let shared = original.unknowns().into_iter().filter(|(id, ..)| is_shared(*id));
+        let theirs: FxHashMap<String, _> = shared.map(|(id, name, place)| (name, (id, place))).collect();
+        let own = self.unknowns().into_iter();
+        let (ids, matches): (Vec<u32>, Vec<_>) =
+            own.filter_map(|(id, name, _)| Some((id, *theirs.get(&name)?))).unzip();
+        let mut adopted = Substitution::default();
+        adopted.insert(&ids, Node::pick(matches.iter().map(|&(_, place)| place)));
+        let numbers: FxHashMap<u32, u32> = ids.into_iter().zip(matches.iter().map(|&(id, _)| id)).collect();
+        for site in &mut self.sites {
+            *site = site.substitute(&mut adopted);
+            if let Role::Prior(ids) | Role::Gap(ids) = &mut site.role {
+                *ids = ids.iter().map(|id| *numbers.get(id).unwrap_or(id)).collect();
+            }
+        }
+        self.outputs.iter_mut().for_each(|output| output.node = adopted.apply(&output.node));
+    }
+
+    /// Whether a site is the likelihood of an `observe`, or the prior that it gives to its missing rows.
+    pub fn is_from_observe(&self, site: &Site) -> bool {
+        match site.role {
+            Role::Observed => true,
+            Role::Prior(_) => self.observes.binary_search(&site.span).is_ok(),
+            Role::Gap(_) | Role::Factor => false,
+        }
+    }
+}
