@@ -3,6 +3,7 @@
 mod support;
 
 use serde_json::Value;
+use support::session::{answers, assert_has};
 use support::{Folder, figure, fit};
 
 const GROUPS: &str = "
@@ -155,6 +156,43 @@ fn the_prior_predictive_reaches_queries_and_gaps() {
     assert_eq!(names(&result), ["mu", "m", "y[1]", "y[2]", "y[3]"]);
     assert_moments(&result, "y[2]", 1.0, 13.0);
     assert_moments(&result, "m", 1.0, 7.0);
+}
+
+#[test]
+fn the_session_answers_from_the_prior_predictive_whatever_it_was_asked_before() {
+    let start = "data y = [50, 60, 70]\nmu ~ Normal(1, 2)\nobserve y ~ Normal(mu, 3)\n:set prior on\n";
+    for questions in [
+        "mu\nmean(y) + mu\nNormal(mu, 1)",
+        "mean(y) + mu\nmu\nNormal(mu, 1)",
+        "query m = max(y)\nmu\nmean(y) + mu\nNormal(mu, 1)",
+    ] {
+        let out = answers(&format!("{start}{questions}"));
+        for answer in ["mu ~ Normal(1, 2)\n", "+ mu ~ Normal(2, 4.359)", "mean 1.000, sd 2.236"] {
+            assert_has(&out, answer);
+        }
+    }
+}
+
+#[test]
+fn a_plot_pairs_each_posterior_with_its_own_prior_despite_gaps() {
+    let plot = |data: &str| {
+        let folder = Folder::with_model(&format!(
+            "data y = {data}\nmu ~ Normal(0, 1)\nobserve y ~ Normal(mu, 1)\nquery far = mu + 100"
+        ));
+        let out = String::from_utf8(folder.run(&["model.bmodel", "--plot"]).stdout).unwrap();
+        out[out.rfind("far").unwrap()..].to_owned()
+    };
+    assert_has(&plot("[1]"), "prior");
+    assert_eq!(plot("[1, missing]"), plot("[1]"));
+}
+
+#[test]
+fn a_later_use_that_cannot_see_the_simulation_gets_a_warning() {
+    for statements in ["observe log(y) ~ Normal(mu, 1)\nquery max(y)", "observe y ~ Normal(mu, 1)\nquery sum(y[y > 1])"]
+    {
+        let result = fit(&format!("data y = [1, 2]\nmu ~ Normal(0, 1)\n{statements}"), &["--prior"]);
+        assert_has(&result["warnings"].to_string(), "as given, not as simulated");
+    }
 }
 
 #[test]

@@ -57,22 +57,18 @@ impl Invariants {
 /// The statement and name of each observed element, with how often it occurs.
 struct Seen(FxHashMap<(Span, String), usize>);
 
-fn elements(site: &Site) -> usize {
-    site.draws().map_or(site.rows(), |(_, value)| value.len())
-}
-
 impl Seen {
     fn in_model(model: &Model) -> Seen {
         let mut seen = FxHashMap::default();
         for site in model.sites.iter().filter(|site| model.is_from_observe(site)) {
-            (0..elements(site)).for_each(|at| *seen.entry((site.span, site.names.of(at))).or_default() += 1);
+            (0..site.elements()).for_each(|at| *seen.entry((site.span, site.names.of(at))).or_default() += 1);
         }
         Seen(seen)
     }
 
     /// Which elements of a site are new. Each fitted one is matched once.
     fn new_in(&mut self, site: &Site) -> Vec<bool> {
-        let each = (0..elements(site)).map(|at| {
+        let each = (0..site.elements()).map(|at| {
             let left = self.0.get_mut(&(site.span, site.names.of(at))).filter(|left| **left > 0);
             left.map(|left| *left -= 1).is_none()
         });

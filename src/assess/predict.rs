@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::new_rows::{self, Invariants};
 use crate::diagnostic::{Diagnostic, Result, Source};
-use crate::model::{Density, Model, Output, OutputKind, Role, Site};
+use crate::model::{Density, Model, Output, Role, Site};
 use crate::posterior::{Chain, Sample};
 use crate::reduce::Plan;
 use crate::workflow::{Diagnostics, Fit, Method, Monitor, Options, Posterior, Program, Provenance, Saved};
@@ -119,9 +119,7 @@ impl Prediction {
     pub fn posterior(&self, fit: &Fit, outputs: &[Output], all_draws: bool) -> Result<Posterior> {
         let mut posterior = fit.posterior(outputs, &fit.model.texts, all_draws)?;
         if fit.is_markov() {
-            let mut unknowns = self.fitted.outputs.clone();
-            unknowns.retain(|output| output.kind == OutputKind::Unknown);
-            let of_unknowns = fit.posterior(&unknowns, &fit.model.texts, false)?.warnings;
+            let of_unknowns = fit.posterior(&self.fitted.declared, &fit.model.texts, false)?.warnings;
             posterior.warnings.retain(|own| !of_unknowns.iter().any(|other| other.help == own.help));
             posterior.warnings.splice(..0, of_unknowns);
         }

@@ -14,7 +14,7 @@ use super::{observed, usage};
 use crate::data::{Column, DataFile, Kind};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::graph::Node;
-use crate::model::{Axis, Ids, Model, Names, Site, Stacked, show_number};
+use crate::model::{Axis, Ids, Model, Names, Stacked, show_number};
 
 /// One reading of the new files.
 #[derive(Clone, Copy)]
@@ -180,11 +180,6 @@ impl Changes {
     }
 }
 
-fn observed_elements(model: &Model) -> usize {
-    let observed = model.sites.iter().filter(|site| model.is_from_observe(site));
-    observed.map(|site: &Site| site.draws().map_or(site.rows(), |(_, value)| value.len())).sum()
-}
-
 pub fn with_rows(original: &Original, model: &Model, files: &[PathBuf]) -> Result<Stacked> {
     let changes = Changes::new(original, model, &read(original, files)?)?;
     // Numbered from zero, the recording has the model's own unknowns.
@@ -211,7 +206,7 @@ pub fn with_rows(original: &Original, model: &Model, files: &[PathBuf]) -> Resul
         tried.push(identity);
         let has_new_rows = !changes.grown.is_empty();
         match compile(inputs, reading.frees_counts) {
-            Ok(stacked) if !has_new_rows || observed_elements(&stacked) > observed_elements(model) => {
+            Ok(stacked) if !has_new_rows || stacked.observed_elements() > model.observed_elements() => {
                 let baseline = (has_new_rows && !settings.is_empty()).then(|| compile(settings, false)).transpose()?;
                 return Ok(Stacked { model: stacked, has_new_rows, baseline });
             }

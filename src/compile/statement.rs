@@ -189,6 +189,8 @@ impl<'a> Compiler<'a> {
         self.model
             .outputs
             .retain(|output| !output.node.is_empty() && seen.insert((output.names.base.clone(), output.node.id())));
+        self.model.declared =
+            self.model.outputs.iter().filter(|own| own.kind == OutputKind::Unknown).cloned().collect();
         errors
     }
 

@@ -27,6 +27,8 @@ use crate::ops::Indices;
 pub struct Model {
     pub sites: Vec<Site>,
     pub outputs: Vec<Output>,
+    /// The unknowns by name, whatever `outputs` is later narrowed to.
+    pub declared: Vec<Output>,
     pub ids: Ids,
     /// Every text in the model. A text value is its position here.
     pub texts: Vec<String>,
@@ -53,7 +55,7 @@ pub struct Datum {
 }
 
 /// Hands out the numbers of unknown elements.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ids(u32);
 
 impl Ids {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::{Model, OutputKind, Role, Site};
+use super::{Model, Role, Site};
 use crate::diagnostic::{Result, Span};
 use crate::graph::{Node, Substitution};
 
@@ -41,7 +41,7 @@ impl Model {
         let mut owners: FxHashMap<u32, &str> =
             self.sites.iter().flat_map(|site| site.ids().iter().map(|&id| (id, &site.names.base[..]))).collect();
         let mut found = Vec::new();
-        for output in self.outputs.iter().filter(|output| output.kind == OutputKind::Unknown) {
+        for output in &self.declared {
             for (at, id) in (0..output.node.len()).filter_map(|at| Some((at, output.node.unknown_at(at)?))) {
                 if owners.get(&id) == Some(&&output.names.base[..]) {
                     owners.remove(&id);
@@ -69,6 +69,11 @@ impl Model {
             }
         }
         self.outputs.iter_mut().for_each(|output| output.node = adopted.apply(&output.node));
+    }
+
+    /// Missing ones count too.
+    pub fn observed_elements(&self) -> usize {
+        self.sites.iter().filter(|site| self.is_from_observe(site)).map(Site::elements).sum()
     }
 
     /// Whether a site is the likelihood of an `observe`, or the prior that it gives to its missing rows.

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Density, Model, Output, OutputKind, Role, Site};
+use super::{Density, Ids, Model, Output, OutputKind, Role, Site};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::graph::{Definition, Node, Substitution, close};
 
@@ -30,6 +30,19 @@ impl Site {
     }
 }
 
+/// A query, or some elements of one, as `twin` computes it. An unknown is the same in both.
+fn counterpart(output: &Output, twin: &Model) -> Output {
+    let is_same = |own: &&Output| {
+        own.span == output.span && own.kind != OutputKind::Unknown && own.names.axes == output.names.axes
+    };
+    let node = twin.outputs.iter().find(is_same).and_then(|own| match &output.names.positions {
+        _ if own.node.len() == output.node.len() => Some(own.node.clone()),
+        Some(positions) if own.names.positions.is_none() => Some(own.node.gather(positions)),
+        _ => None,
+    });
+    Output { node: node.unwrap_or_else(|| output.node.clone()), ..output.clone() }
+}
+
 impl Model {
     /// The prior, with the prior predictive of every observation that can be drawn.
     pub fn without_observations(&self) -> Model {
@@ -39,6 +52,11 @@ impl Model {
         model.outputs.retain(|old| old.kind != OutputKind::Unknown || !is_replaced(old));
         model.outputs.extend(outputs);
         model
+    }
+
+    /// Each of `outputs` as [`Self::without_observations`] has it.
+    pub fn before_observations(&self, outputs: &[Output]) -> Vec<Output> {
+        Model { outputs: outputs.to_vec(), ..self.clone() }.simulation(true).model.outputs
     }
 
     /// The left sides of the `observe` statements whose rows are unknowns here.
@@ -68,7 +86,7 @@ impl Model {
             Ok(None) => None,
             Err(error) => Some(error),
         };
-        let mut simulation = self.clone().into_simulation(keeps_gaps);
+        let mut simulation = self.clone().into_simulation(self.ids, keeps_gaps);
         simulation.model.warnings.extend(refusal.map(|error| {
             let message = "later uses of the observed data see them as given, not as simulated";
             Diagnostic { labels: error.labels, ..Diagnostic::warning(message) }
@@ -81,10 +99,15 @@ impl Model {
     /// `None` if nothing reads an observed array after its `observe`.
     fn seeing_draws(&self, keeps_gaps: bool) -> Result<Option<Simulation>> {
         let Some(recipe) = self.recipe.as_ref().filter(|_| !self.read_later.is_empty()) else { return Ok(None) };
-        let mut twin = recipe.with_stand_ins(self)?;
+        // The drawn values get the same numbers with a twin as without, so that one fit serves both.
+        let mut spaced = self.clone();
+        spaced.ids.take(self.observed_elements());
+        let mut twin = recipe.with_stand_ins(&spaced)?;
         twin.adopt_unknowns(self, |_| true);
+        twin.outputs = self.outputs.iter().map(|output| counterpart(output, &twin)).collect();
+        twin.declared = self.declared.clone();
         twin.warnings = self.warnings.iter().cloned().chain(self.transformed_and_read()).collect();
-        let simulation = twin.into_simulation(keeps_gaps);
+        let simulation = twin.into_simulation(self.ids, keeps_gaps);
         let definitions: Vec<Definition> = simulation.model.sites.iter().filter_map(Site::forward).collect();
         close(&definitions).map_err(|cycle| {
             let site = simulation.model.sites.iter().find(|site| site.ids().contains(&cycle.0));
@@ -103,7 +126,8 @@ impl Model {
         ))
     }
 
-    fn into_simulation(mut self, keeps_gaps: bool) -> Simulation {
+    /// The drawn values take their numbers from `numbers`.
+    fn into_simulation(mut self, mut numbers: Ids, keeps_gaps: bool) -> Simulation {
         let (mut seen, mut observed, mut claimed) = (Substitution::default(), Vec::new(), FxHashSet::default());
         let gaps: FxHashSet<u32> =
             self.sites.iter().filter(|site| matches!(site.role, Role::Prior(_))).flat_map(Site::ids).copied().collect();
@@ -111,7 +135,7 @@ impl Model {
             let site = &self.sites[place];
             let is_redrawn = site.role == Role::Observed || (!keeps_gaps && self.is_from_observe(site));
             let Some((dist, value)) = site.draws().filter(|_| is_redrawn && site.can_be_drawn()) else { continue };
-            let ids = self.ids.take(value.len());
+            let ids = numbers.take(value.len());
             let drawn = Node::unknown(&ids, dist.support().range());
             // The first statement to observe an element is the one that later uses see.
             let (positions, replaced): (Vec<u32>, Vec<u32>) = (0..value.len())
@@ -123,6 +147,7 @@ impl Model {
             self.sites[place] = Site { role: Role::Prior(ids), density, ..site.clone() };
             observed.push(place);
         }
+        self.ids = self.ids.max(numbers);
         self.sites = self.sites.iter().map(|site| site.substitute(&mut seen)).collect();
         self.outputs.iter_mut().for_each(|output| output.node = seen.apply(&output.node));
         Simulation { outputs: self.predictions(), model: self, observed }

@@ -89,6 +89,11 @@ impl Site {
         }
     }
 
+    /// The numbers in all its rows.
+    pub fn elements(&self) -> usize {
+        self.draws().map_or(self.rows(), |(_, value)| value.len())
+    }
+
     pub fn log_density(&self) -> Node {
         match &self.density {
             Density::Draws { dist, value } => dist.log_density(value),

@@ -112,11 +112,8 @@ impl Session {
     ) -> Attempt<(Arc<Kept>, Posterior)> {
         let Question { program, outputs, source } = question;
         let kept = self.fits.get(program, source, &self.options, turn.monitor)?;
-        let restated = self
-            .options
-            .prior
-            .then(|| Model { outputs: outputs.clone(), ..program.model.clone() }.without_observations());
-        let outputs = restated.as_ref().map_or(&outputs[..], |model| &model.outputs[..outputs.len()]);
+        let restated = self.options.prior.then(|| program.model.before_observations(outputs));
+        let outputs = restated.as_ref().unwrap_or(outputs);
         let posterior = kept.fit.posterior(outputs, &program.model.texts, all_draws)?;
         Ok((kept, posterior))
     }

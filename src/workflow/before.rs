@@ -1,7 +1,7 @@
 //! What was believed before the observations, to show behind the posterior.
 
 use super::{Fit, Method, Monitor, Options, Posterior, Program};
-use crate::model::{Model, Output, Role};
+use crate::model::{Output, Role};
 
 impl Program {
     pub fn has_observations(&self) -> bool {
@@ -13,11 +13,8 @@ impl Program {
         if options.prior || !self.has_observations() || matches!(options.method, Method::Map | Method::Mle) {
             return None;
         }
-        // Dropping the observations restates the outputs, since missing data become predictions.
-        let mut program = self.clone();
-        program.model = Model { outputs: outputs.to_vec(), ..program.model };
-        let fit = Fit::new(&program, &Options { prior: true, ..Options::new(options.seed) }, monitor).ok()?;
-        let prior = fit.posterior(fit.model.outputs.get(..outputs.len())?, &fit.model.texts, false).ok()?;
+        let fit = Fit::new(self, &Options { prior: true, ..Options::new(options.seed) }, monitor).ok()?;
+        let prior = fit.posterior(&self.model.before_observations(outputs), &fit.model.texts, false).ok()?;
         (fit.method == Method::Exact || prior.warnings.is_empty()).then_some(prior)
     }
 }

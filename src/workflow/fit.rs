@@ -74,7 +74,8 @@ impl Fit {
             seed: options.seed,
             first_chain: options.own_chains().start,
         };
-        let (diagnostics, warnings) = (Diagnostics::default(), Vec::new());
+        // Simulating the observations may have added to the model's own warnings.
+        let (diagnostics, warnings) = (Diagnostics::default(), model.warnings[program.model.warnings.len()..].to_vec());
         let mut fit = Fit {
             model,
             plan,
