@@ -211,6 +211,10 @@ impl Compiler<'_> {
         };
         let (mut keys, mut cells) = (place.selection.keys(&place.selectors), cells.clone());
         let array = &mut self.arrays[number];
+        // A loop that defined nothing did not settle the number of indices.
+        if array.pieces.is_empty() && array.awaited.is_empty() {
+            (array.seen, array.text_indices) = (vec![Default::default(); text_indices.len()], text_indices.clone());
+        }
         let (own, given) = (array.text_indices.len(), text_indices.len());
         if own + array.cell.len() == given + cells.axes.len() && !array.places.is_empty() {
             if own < given && !array.awaited.is_empty() {

@@ -54,8 +54,8 @@ fn huge_arrays_are_refused() {
 
 #[test]
 fn too_many_draws_are_refused() {
-    for model in ["x[1:1e5] ~ Normal(0, 1)", "x[1:1e5] ~ Cauchy(0, 1); observe 1 ~ Cauchy(sum(x), 1)"] {
-        let options = ["run", "model.bmodel", "--draws", "1000000", "--output", "draws.csv"];
+    for model in ["x[1:1e5] ~ Normal(0, 1); query sin(x)", "x[1:1e5] ~ Cauchy(0, 1); observe 1 ~ Cauchy(sum(x), 1)"] {
+        let options = ["run", "model.bmodel", "--draws", "1000000"];
         assert!(Folder::with_model(model).refusal(&options).contains("GB of memory"), "{model}");
     }
 }

@@ -87,7 +87,12 @@ impl Law for Mixture {
     fn support(&self, dist: &Dist) -> Support {
         let supports: Vec<Support> = dist.inner.iter().map(Dist::support).collect();
         let hull = supports.iter().map(Support::bounds).reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]);
-        let hull = hull.unwrap_or(Support::whole_line().bounds());
+        let mut hull = hull.unwrap_or(Support::whole_line().bounds());
+        if self.blend == Blend::Chosen && self.width == 1 && dist.params.iter().all(|flag| flag.node.is_constant()) {
+            for (flag, [lower, upper]) in dist.params.iter().zip(supports.iter().map(Support::bounds)) {
+                hull = [flag.node.select(lower, &hull[0]), flag.node.select(upper, &hull[1])];
+            }
+        }
         let all = |test: fn(&Support) -> bool| supports.iter().all(test);
         let of_any_row = |support: &Support| match support {
             Support::Integer(_) => {
