@@ -2,12 +2,12 @@
 
 use plotters::style::Color;
 
-use super::chart::{Axis, BLUE, Chart, INK, Mark, around};
+use super::chart::{Axis, BLUE, Chart, INK, Mark, Point, around};
 use super::html::{Html, figure, gallery, join, prose, section, tag};
 use super::intervals::{self, Interval, MOST_LABELLED, thinned};
 use super::pictures::{WIDE, bar, bar_chart, height, outline};
 use crate::model::show_number;
-use crate::plot::{Curve, Shape};
+use crate::plot::{Curve, Scale, Shape};
 use crate::stats::quantile;
 use crate::workflow::{Check, Run};
 
@@ -50,19 +50,13 @@ fn one(check: &Check, texts: &[String]) -> Html {
     let (real, sets): (Vec<f64>, Vec<Vec<f64>>) =
         (seen.iter().map(|&at| observed[at]).collect(), thinned(&places, 200).map(set).collect());
     let caption = |note: String| join([tag("b", observation.names.base.as_str()), tag("small", format!(" {note}"))]);
-    let kinds = observation
-        .is_discrete()
-        .then(|| distinct(&real, &sets))
-        .filter(|own| own.len() <= MOST_BARS || observation.is_text);
-    let is_nominal = observation.is_text || kinds.as_ref().is_some_and(|own| own.len() <= 2);
-    let whole = match kinds {
+    let bins = (observation.is_discrete() || observation.is_text)
+        .then(|| Bins::new(&real, &sets, observation.is_text.then_some(texts)));
+    let is_nominal = observation.is_text || bins.as_ref().is_some_and(|own| own.starts.len() <= 2);
+    let whole = match bins {
         _ if real.len() < FEWEST_FOR_A_SHAPE && !is_nominal => None,
-        Some(kinds) => {
-            let label = |&value: &f64| {
-                texts.get(value as usize).filter(|_| observation.is_text).cloned().unwrap_or_else(|| show_number(value))
-            };
-            let chart = counts(&kinds, kinds.iter().map(label).collect(), &real, &sets);
-            Some(figure(caption("how often each value occurs, with 90% intervals".into()), &chart))
+        Some(bins) => {
+            Some(figure(caption("how often each value occurs, with 90% intervals".into()), &bins.chart(&real, &sets)))
         }
         None => shapes(&real, &sets).map(|chart| figure(caption("the spread of all the values".into()), &chart)),
     };
@@ -78,29 +72,73 @@ fn one(check: &Check, texts: &[String]) -> Html {
         if all.len() > MOST_LABELLED {
             all.sort_by(|a, b| a.quantiles[1].total_cmp(&b.quantiles[1]));
         }
-        let note = format!("{inside} of {} values lie within their 90% predictive intervals", all.len());
+        let caveat = if observation.is_discrete() { ", which hold more than 90% of a count" } else { "" };
+        let note = format!(
+            "{inside} of {} values lie within their 90% predictive intervals{caveat}{}",
+            all.len(),
+            intervals::left_out(&all)
+        );
         figure(caption(note), &intervals::chart(&all, "rank of the prediction"))
     });
     join(whole.into_iter().chain(each))
 }
 
-/// The values in the real data and in some simulated sets, in order.
-fn distinct(real: &[f64], sets: &[Vec<f64>]) -> Vec<f64> {
-    let all = real.iter().chain(thinned(sets, MOST_CURVES).flatten()).copied();
-    crate::model::Axis::over(all.filter(|value| value.is_finite()), None).keys()
+/// Groups whole numbers. The first and the last also take whatever lies beyond them.
+struct Bins {
+    starts: Vec<f64>,
+    labels: Vec<String>,
 }
 
-fn counts(kinds: &[f64], labels: Vec<String>, real: &[f64], sets: &[Vec<f64>]) -> Chart {
-    let (mut marks, mut dots, mut top) = (Vec::new(), Vec::new(), 0.0f64);
-    for (at, kind) in kinds.iter().enumerate() {
-        let count = |values: &[f64]| values.iter().filter(|value| *value == kind).count() as f64;
-        let ([low, middle, high], x) = (quantiles(sets.iter().map(|set| count(set)).collect()), at as f64);
-        marks.extend([bar(at, middle), Mark::Line(vec![(x, low), (x, high)], BLUE.into(), 2.5)]);
-        dots.push((x, count(real)));
-        top = top.max(high).max(count(real));
+impl Bins {
+    /// One for each value, unless there are too many numbers.
+    fn new(real: &[f64], sets: &[Vec<f64>], texts: Option<&[String]>) -> Bins {
+        let all = real.iter().chain(sets.iter().flatten()).copied();
+        let values = crate::model::Axis::over(all.filter(|value| value.is_finite()), None).keys();
+        if values.len() <= MOST_BARS || texts.is_some() {
+            let label = |&value: &f64| {
+                texts.and_then(|all| all.get(value as usize)).cloned().unwrap_or_else(|| show_number(value))
+            };
+            return Bins { labels: values.iter().map(label).collect(), starts: values };
+        }
+        let (least, most) = real.iter().fold((f64::MAX, f64::MIN), |(least, most), &x| (least.min(x), most.max(x)));
+        let width = ((most - least + 1.0) / MOST_BARS as f64).ceil().max(1.0);
+        let first = if values[0] < least { least - width } else { least };
+        let starts = (0..MOST_BARS + 2).map(|at| first + at as f64 * width).take_while(|&start| start <= most + width);
+        let starts: Vec<f64> = starts.collect();
+        let label = |(at, &start): (usize, &f64)| match at {
+            0 if first < least => format!("<{}", show_number(least)),
+            _ if at + 1 == starts.len() => format!("{}+", show_number(start)),
+            _ if width > 1.0 => format!("{}–{}", show_number(start), show_number(start + width - 1.0)),
+            _ => show_number(start),
+        };
+        Bins { labels: starts.iter().enumerate().map(label).collect(), starts }
     }
-    marks.push(Mark::Dots(dots, INK.into(), 3.5));
-    Chart { size: (WIDE, 220), ..bar_chart(labels, top, marks) }
+
+    fn counts(&self, values: &[f64]) -> Vec<f64> {
+        let mut counts = vec![0.0; self.starts.len().max(1)];
+        for value in values.iter().filter(|value| !value.is_nan()) {
+            counts[self.starts.partition_point(|start| start <= value).saturating_sub(1)] += 1.0;
+        }
+        counts
+    }
+
+    fn chart(self, real: &[f64], sets: &[Vec<f64>]) -> Chart {
+        let (real, sets) = (self.counts(real), sets.iter().map(|set| self.counts(set)).collect::<Vec<_>>());
+        let (mut marks, mut top) = (Vec::new(), 0.0f64);
+        for (at, &seen) in real.iter().enumerate() {
+            let ([low, middle, high], x) = (quantiles(sets.iter().map(|set| set[at]).collect()), at as f64);
+            marks.extend([bar(at, middle), Mark::Line(vec![(x, low), (x, high)], BLUE.into(), 2.5)]);
+            top = top.max(high).max(seen);
+        }
+        marks.push(Mark::Dots((0..).map(f64::from).zip(real).collect(), INK.into(), 3.5));
+        let chart = bar_chart(self.labels, top, marks);
+        Chart { size: (if self.starts.len() > 6 { WIDE } else { chart.size.0 }, 200), ..chart }
+    }
+}
+
+/// A curve that ends where its values do.
+fn trimmed(curve: &Curve, scale: Scale) -> Vec<Point> {
+    outline(curve, scale).into_iter().filter(|point| point.1 > 0.0).collect()
 }
 
 fn shapes(real: &[f64], sets: &[Vec<f64>]) -> Option<Chart> {
@@ -111,9 +149,23 @@ fn shapes(real: &[f64], sets: &[Vec<f64>]) -> Option<Chart> {
         quantiles(curves.iter().map(|own| own.high).collect())[2],
     ];
     let scale = around(ends.into_iter().chain([real.low, real.high]));
-    let (real, others) = (outline(&real, scale), curves.iter().map(|own| outline(own, scale)).collect::<Vec<_>>());
+    let (real, others) = (trimmed(&real, scale), curves.iter().map(|own| trimmed(own, scale)).collect::<Vec<_>>());
     let top = height(&real).max(quantiles(others.iter().map(|own| height(own)).collect())[2].min(3.0 * height(&real)));
     let marks =
         others.into_iter().map(|own| Mark::Line(own, BLUE.mix(0.25), 1.0)).chain([Mark::Line(real, INK.into(), 2.5)]);
     Some(Chart::new((WIDE, 220), Axis::Numbers(scale), Axis::Height(top), marks.collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_counts_share_bins_and_none_is_lost() {
+        let (real, wild): (Vec<f64>, Vec<f64>) = ((10..70).map(f64::from).collect(), vec![0.0, 11.0, 70.0, 1e9]);
+        let bins = Bins::new(&real, std::slice::from_ref(&wild), None);
+        assert_eq!([0, 1, 31].map(|at| bins.labels[at].as_str()), ["<10", "10–11", "70+"]);
+        assert_eq!(bins.counts(&real), [vec![0.0], vec![2.0; 30], vec![0.0]].concat());
+        assert_eq!([0, 1, 31].map(|at| bins.counts(&wild)[at]), [1.0, 1.0, 2.0]);
+    }
 }

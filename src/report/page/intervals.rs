@@ -52,6 +52,11 @@ pub fn chart(all: &[Interval], order: &str) -> Chart {
     Chart { titles: [order.into(), String::new()], ..Chart::new((WIDE, 280), places, values, marks) }
 }
 
+/// A remark for the caption, if the chart cannot show them all.
+pub fn left_out(all: &[Interval]) -> String {
+    if all.len() > MOST_DRAWN { format!(" ({MOST_DRAWN} of {} are drawn)", all.len()) } else { String::new() }
+}
+
 pub fn of_arrays(posterior: &Posterior) -> Html {
     let arrays = posterior.variables.chunk_by(|a, b| a.base == b.base);
     let is_plotted = |array: &&[Variable]| array.len() > 1 && array[0].role != Role::Probability && !array[0].is_text();
@@ -70,9 +75,7 @@ pub fn of_arrays(posterior: &Posterior) -> Html {
             all.sort_by(|a, b| a.quantiles[1].total_cmp(&b.quantiles[1]));
             note = format!(" from {} to {}", all[0].label, all[all.len() - 1].label);
         }
-        if all.len() > MOST_DRAWN {
-            note += &format!(" ({MOST_DRAWN} of {} are drawn)", all.len());
-        }
+        note += &left_out(&all);
         let caption = join([tag("b", array[0].base.as_str()), tag("small", note)]);
         figure(caption, &chart(&all, if is_ranked { "rank" } else { "element" }))
     });
