@@ -10,6 +10,7 @@ import arviz as az
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from xarray import DataTree
 
 FIELDS = ["<b>é</b>", 'Smith, "J"', "north"]
 STATISTICS = {"lp", "diverging", "energy", "tree_depth", "n_steps", "step_size", "acceptance_rate"}
@@ -21,7 +22,7 @@ def bmodel(*arguments: str) -> dict[str, Any]:
     return {variable["name"]: variable for variable in json.loads(printed)["variables"]}
 
 
-def check_posterior(fit: Any, reported: dict[str, Any]) -> None:
+def check_posterior(fit: DataTree, reported: dict[str, Any]) -> None:
     assert fit.posterior["base"].dims == ("chain", "draw", "field")
     assert list(fit.posterior["field"].values) == FIELDS
     for field in FIELDS:
@@ -37,7 +38,7 @@ def check_posterior(fit: Any, reported: dict[str, Any]) -> None:
     assert (fit.sample_stats["n_steps"] >= 1).all()
 
 
-def check_observations(fit: Any) -> None:
+def check_observations(fit: DataTree) -> None:
     height = [10.2, 12.4, 13.9, 8.1, 9.7, 12.6, 11.5, 12.8, 15.8]
     base = fit.posterior["base"].values[..., np.repeat([2, 1, 0], 3)]
     mean = base + fit.posterior["gain"].values[..., None] * np.tile([0, 1, 2], 3)
