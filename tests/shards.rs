@@ -114,6 +114,8 @@ fn each_group_gets_the_posterior_of_its_own_rows() {
             assert!((figure(group, "rate", "mean") - mean).abs() < 1e-12);
         }
     }
+    let table = folder.run(&["named.bmodel", "--by", "shop", "--seed", "5"]).stdout;
+    assert!(table.starts_with("One fit for each `shop`, seed 5\n\n── shop = =a\n".as_bytes()));
     assert!(folder.refusal(&["named.bmodel", "--by", "shpo"]).contains("did you mean `shop`?"));
     assert!(folder.refusal(&["named.bmodel", "--by", "shop", "--output", "fit.zarr"]).contains("save them in a .csv"));
     assert!(folder.refusal(&["named.bmodel", "--by", "shop", "--output", "data.csv"]).contains("overwrite"));

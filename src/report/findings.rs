@@ -78,7 +78,9 @@ impl View {
 
     /// One group below another. A message that several groups share is given once.
     pub fn of_groups(self, Groups { by, all, provenance, warnings }: Groups<Findings>) -> Findings {
-        let (mut tables, mut objects) = (Vec::new(), Vec::new());
+        // Each group's heading shows its own seed, which would not repeat the run.
+        let seed = provenance.seed.map_or(String::new(), |seed| format!(", seed {seed}"));
+        let (mut tables, mut objects) = (vec![format!("One fit for each `{}`{seed}\n", printable(&by))], Vec::new());
         let (mut said, mut places) = (Vec::<(Diagnostic, Vec<String>)>::new(), rustc_hash::FxHashMap::default());
         for Group { label, fit } in all {
             let title = printable(&format!("{by} = {label}"));
