@@ -118,6 +118,16 @@ fn an_exact_posterior_and_a_prior_save_independent_draws() {
 }
 
 #[test]
+fn a_text_with_hundreds_of_values_keeps_its_labels() {
+    let folder = Folder::with_model("data name from \"data.csv\"\nk ~ DiscreteUniform(1, 300)\nquery who = name[k]");
+    folder.write("data.csv", format!("name\n{}", (0..300).map(|row| format!("n{row}\n")).collect::<String>()));
+    for result in [save(&folder, "fit.csv", &[]), folder.json(&["summary", "fit.csv"])] {
+        let values = variable(&result, "who")["probabilities"].as_array().unwrap();
+        assert!(values.len() > 200 && values.iter().all(|own| own["value"].is_string()));
+    }
+}
+
+#[test]
 fn summary_picks_quantities_by_name() {
     let folder = folder();
     save(&folder, "fit.csv", &[]);
@@ -272,6 +282,18 @@ fn the_files_of_every_format_version_still_open() {
             );
         }
         assert!(agree(&printed("groups.json")["groups"][1], &summary(&["groups.csv"])["groups"][1], "rate"));
+        for fit in ["fit.csv", "fit.zarr"] {
+            // Its fingerprints must still match.
+            let predicted = folder.json(&[
+                "predict",
+                &stored("model.bmodel"),
+                "--data",
+                &stored("data.csv"),
+                "--fit",
+                &stored(fit),
+            ]);
+            assert!(figure(&predicted, "count[1]", "mean") > 0.0);
+        }
         if version == current {
             let now = outline(&folder.json(&[
                 "run",

@@ -14,6 +14,8 @@ use crate::stats::{Summary, summarise, summarise_independent};
 
 /// The most values that a discrete quantity is listed by.
 const MOST_OUTCOMES: usize = 200;
+/// A text has no other figures, and files of draws need its labels.
+const MOST_TEXTS: usize = 1 << 24;
 
 pub struct Posterior {
     /// The engine that ran, `exact`, or `forward` where nothing needed one and no marginal is exact.
@@ -77,7 +79,8 @@ impl Fit {
         moments: Option<[f64; 2]>,
         label: Option<impl Fn(f64) -> Option<String>>,
     ) {
-        let (mut summary, outcomes) = self.figures(variable, draws);
+        let (mut summary, outcomes) =
+            self.figures(variable, draws, if label.is_some() { MOST_TEXTS } else { MOST_OUTCOMES });
         if let Some([mean, variance]) = moments {
             (summary.mean, summary.sd, summary.mcse_mean) = (mean, variance.sqrt(), None);
         }
@@ -112,12 +115,12 @@ impl Fit {
         each.map(variable).collect()
     }
 
-    fn figures(&self, variable: &Variable, draws: &Draws) -> (Summary, Vec<(f64, f64)>) {
+    fn figures(&self, variable: &Variable, draws: &Draws, most: usize) -> (Summary, Vec<(f64, f64)>) {
         if let Some(marginal) = &variable.marginal {
             let is_constant = matches!(marginal, Marginal::Finite(outcomes) if outcomes.len() == 1)
                 && !variable.is_discrete
                 && variable.role != Role::Probability;
-            return (marginal.summary(), if is_constant { Vec::new() } else { marginal.outcomes(MOST_OUTCOMES) });
+            return (marginal.summary(), if is_constant { Vec::new() } else { marginal.outcomes(most) });
         }
         let mut column = variable.column.map_or(Vec::new(), |column| draws.column(column));
         let mut summary =
@@ -133,7 +136,7 @@ impl Fit {
             .chunk_by(|a, b| a == b)
             .map(|same| (same[0], (same.len() as f64 / column.len() as f64).ln()))
             .collect();
-        (summary, if outcomes.len() <= MOST_OUTCOMES { outcomes } else { Vec::new() })
+        (summary, if outcomes.len() <= most { outcomes } else { Vec::new() })
     }
 
     /// Whether the draws are chains, which R-hat and ESS can judge.
