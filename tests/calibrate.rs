@@ -58,6 +58,12 @@ fn a_model_that_cannot_be_simulated_is_refused() {
 }
 
 #[test]
+fn too_few_draws_are_refused_before_any_round() {
+    let message = Folder::with_model(COIN).refusal(&["calibrate", "model.bmodel", "--draws", "50"]);
+    assert!(message.contains("raise `--draws`"), "{message}");
+}
+
+#[test]
 fn shards_hold_the_rounds_of_one_process() {
     let rounds = |options: &[&str]| {
         calibrate(COIN, &[&["--rounds", "20", "--method", "nuts"], options].concat())["rounds"]

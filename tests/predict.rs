@@ -196,6 +196,13 @@ fn a_later_use_that_cannot_see_the_simulation_gets_a_warning() {
 }
 
 #[test]
+fn a_new_measurement_that_goes_unused_gets_a_warning() {
+    let model = "data x = [1, 2]; data y = [1, 2]\ntruth[1:length(x)] ~ Normal(0, 1)
+        observe x ~ Normal(truth, 1)\nobserve y ~ Normal(truth, 1)";
+    assert_has(&predict(model, "x\n9\n")["warnings"].to_string(), "the new values of `x` do not inform");
+}
+
+#[test]
 fn a_single_new_value_changes_the_setting() {
     let result = predict("data n = 10\np ~ Beta(1, 1)\nobserve 7 ~ Binomial(n, p)", r#"{"n": 3}"#);
     assert!((figure(&result, "7", "mean") - 2.0).abs() < 1e-9);

@@ -138,6 +138,9 @@ impl Trial {
     /// Runs `rounds` rounds, or the share of them that `options` gives to this shard.
     pub fn run(&self, source: &Source, rounds: usize, options: &Options, monitor: &Monitor) -> Result<Calibration> {
         super::needs_draws(options.method, "calibrate")?;
+        if options.chains.saturating_mul(options.sampler.draws) < POSTERIOR_DRAWS {
+            return Err(Diagnostic::error(format!("a rank needs {POSTERIOR_DRAWS} draws")).help("raise `--draws`"));
+        }
         let own = options.shard.map_or(0..rounds, |shard| shard.share_of(rounds));
         monitor.count_groups(own.len());
         let each = own.into_par_iter().filter(|_| !monitor.is_cancelled()).map(|number| {
