@@ -50,9 +50,13 @@ impl Source {
     }
 }
 
+/// How serious a message is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Severity {
+    /// Something was not done.
     Error,
+    /// It was done, but may not be what was meant, or may not be trusted.
     Warning,
 }
 

@@ -1,49 +1,49 @@
-//! bmodel: a probabilistic-programming language.
+//! A probabilistic-programming language: exact answers where they exist, and fast NUTS for the rest.
 //!
-//! The modules are listed in pipeline order, and each imports only from those above it.
+//! Compile a [`Source`] with its [`Data`] into a [`Model`], fit it, and read the [`Posterior`]:
+//!
+//! ```
+//! use bmodel::{Data, Model, Options, Source};
+//!
+//! let source = Source::new("coin", "data flips \n p ~ Beta(2, 2) \n observe flips ~ Bernoulli(p)");
+//! let model = Model::compile(&source, &Data::new().vector("flips", [1.0, 1.0, 0.0, 1.0]))?;
+//! let posterior = model.fit(&Options::default())?;
+//! assert!(posterior.warnings().is_empty());
+//! assert_eq!(posterior.variable("p").unwrap().distribution.as_deref(), Some("Beta(5, 3)"));
+//! # Ok::<(), bmodel::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Watch or cancel a fit | [`Model::fit_monitored`] |
+//! | Evaluate the log density and its gradient | [`Model::density_at`], [`Model::unconstrained`] |
+//! | Do what a command of the program does, files and all | [`commands`] |
+//! | Host the interactive session | [`repl`] |
+//!
+//! The default feature `cli` builds the program. A library needs only `default-features = false`.
+#![warn(missing_docs)]
 
-pub mod diagnostic;
+// docs/architecture.md gives the order in which these may import each other.
+mod api;
+mod assess;
+mod compile;
+mod data;
+mod diagnostic;
+mod dist;
+mod graph;
+mod infer;
+mod math;
+mod model;
+mod ops;
+mod plot;
+mod posterior;
+mod reduce;
+mod report;
+mod session;
+mod stats;
+mod syntax;
+mod tape;
+mod target;
+mod workflow;
 
-pub mod math;
-
-pub mod stats;
-
-pub mod plot;
-
-pub mod syntax;
-
-pub mod data;
-
-pub mod ops;
-
-pub mod graph;
-
-pub mod tape;
-
-pub mod dist;
-
-pub mod model;
-
-pub mod compile;
-
-pub mod infer;
-
-pub mod reduce;
-
-pub mod target;
-
-pub mod posterior;
-
-pub mod workflow;
-
-pub mod assess;
-
-pub mod report;
-
-pub mod session;
-
-pub mod console;
-
-pub mod repl;
-
-pub mod cli;
+pub use api::*;

@@ -152,7 +152,7 @@ impl Trial {
         let settings = [model, data, fingerprint::of_settings(options), rounds as u64].map(|own| own.to_string());
         let engine = format!("{:?} {:?}", options.family, options.simulations);
         let calibration = Calibration {
-            method: options.method.name(),
+            method: options.method.name().into(),
             seed: options.seed,
             fingerprint: fingerprint::of_texts(settings.iter().chain([&engine]).chain(&self.names)),
             shard: options.shard,

@@ -266,7 +266,7 @@ pub fn compare(
         }
         let highest_good_k = loo::highest_good_k(fit.sample.chains.len() * fit.sample.draws);
         let (name, method, log_evidence) = (source.name.clone(), fit.method.name(), fit.log_evidence);
-        let mut model = Ranked { place, name, method, rows, highest_good_k, log_evidence, warnings };
+        let mut model = Ranked { place, name, method: method.into(), rows, highest_good_k, log_evidence, warnings };
         model.warnings.extend(unreliable(&model));
         Ok(model)
     };

@@ -7,7 +7,7 @@ mod predict;
 mod ranks;
 
 pub use calibrate::Trial;
-pub use compare::{Candidate, Comparison, Ranked, Weight, compare, inputs_for_each};
+pub use compare::{Candidate, Comparison, Ranked, compare, inputs_for_each};
 pub use predict::Prediction;
 pub use ranks::{Calibration, FALSE_ALARM_RATE, POSTERIOR_DRAWS, Quantity, Round};
 

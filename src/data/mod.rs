@@ -11,6 +11,8 @@ mod layout;
 mod origin;
 mod rows;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -37,6 +39,21 @@ pub struct Column {
     /// The distinct texts, sorted.
     pub labels: Vec<String>,
     pub origin: Origin,
+}
+
+impl Column {
+    /// Numbers that come from a program's memory.
+    pub fn of_numbers(name: &str, shape: &[usize], values: Vec<f64>) -> Column {
+        let origin = Origin::array(&"the data in memory".into(), name, shape);
+        Column { values: Arc::new(values), shape: shape.into(), kind: Kind::Number, labels: Vec::new(), origin }
+    }
+
+    pub fn of_texts(name: &str, texts: &[&str]) -> Column {
+        let labels: Vec<&str> = texts.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let values = texts.iter().map(|text| labels.partition_point(|label| label < text) as f64).collect();
+        let labels = labels.into_iter().map(str::to_owned).collect();
+        Column { kind: Kind::Text, labels, ..Column::of_numbers(name, &[texts.len()], values) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

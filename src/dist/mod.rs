@@ -18,7 +18,7 @@ mod vector;
 pub use bounded::beta::LAW as BETA;
 pub use discrete::finite::Finite;
 pub use discrete::{beta_binomial::LAW as BETA_BINOMIAL, negative_binomial::LAW as NEGATIVE_BINOMIAL};
-pub use family::{Argument, Domain, Family, Signature};
+pub use family::{Domain, Family, Signature};
 pub use law::{Dist, Law, Param};
 pub use positive::{
     gamma::LAW as GAMMA, inverse_gamma::LAW as INVERSE_GAMMA, log_normal::LAW as LOG_NORMAL, pareto::LAW as PARETO,

@@ -19,7 +19,7 @@ mod slice;
 mod structure;
 
 pub use affine::{Analysis, Column, Form, Refusal, Statistic};
-pub use close::{Cycle, close, depths};
+pub use close::{close, depths};
 pub use constant::Constant;
 pub use linear::Affine;
 pub use node::{Node, NodeMap, Op, order, touched};

@@ -26,18 +26,18 @@ mod tests;
 mod vi;
 mod weights;
 
-pub use abc::{AbcFit, AbcSettings, Group, Simulator, abc};
-pub use approximation::Approximation;
+pub use abc::{AbcSettings, Group, Simulator, abc};
+
 pub use bridge::{Evidence, bridge};
-pub use chain::{Algorithm, Chain, Phase, Sampler, Settings, sample_chain};
+pub use chain::{Algorithm, Sampler, Settings};
 pub use failure::Failure;
 pub use hessian::negative_hessian;
 pub use kernel::Transition;
 pub use laplace::laplace;
 pub use optimise::{Mode, maximise};
-pub use smc::{SmcRun, smc};
+pub use smc::smc;
 pub use start::find_start;
-pub use svgd::{SvgdFit, SvgdSettings, svgd};
+pub use svgd::{SvgdSettings, svgd};
 pub use vi::{Family, vi};
 
 /// An unnormalised log density over unconstrained space. Each chain owns one.

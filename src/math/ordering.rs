@@ -20,10 +20,6 @@ impl Lists {
         self.ends.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
-    }
-
     /// Where a list lies in `items`.
     #[inline]
     pub fn range(&self, list: usize) -> std::ops::Range<usize> {

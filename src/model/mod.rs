@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub use liveness::Split;
-pub use names::{Axis, Labels, Names, show_number};
+pub use names::{Axis, Names, show_number};
 pub use recipe::{ReadLater, Recipe, Stacked};
 pub use replicas::Observation;
 pub use select::{names_in, plain_name};

@@ -30,6 +30,7 @@ macro_rules! functions {
         )*
 
         /// Every entry, so that one test checks them all.
+        #[cfg(test)]
         pub const TABLE: &[Map] = &[$($constant),*];
     };
 }

@@ -28,10 +28,20 @@ const MIN_WIDTH: usize = 30;
 /// A wider plot is only flatter.
 const MAX_WIDTH: usize = 80;
 
+/// How text is laid out for a terminal. The default is 100 columns with no colour.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Style {
+    /// In columns.
     pub width: usize,
+    /// Whether to use ANSI colours.
     pub colour: bool,
+}
+
+impl Default for Style {
+    fn default() -> Style {
+        Style::new(100, false)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +53,11 @@ enum Ink {
 }
 
 impl Style {
+    /// At most `width` columns, where the text allows.
+    pub fn new(width: usize, colour: bool) -> Style {
+        Style { width, colour }
+    }
+
     /// Text that should recede, such as a remark.
     pub fn faint(self, text: &str) -> String {
         self.paint(Ink::Frame, text)

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Stored, json, printable, table};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::plot::Style;
 use crate::workflow::{Group, Groups, Method, Run, Saved};
 
@@ -26,12 +26,6 @@ pub struct View {
     /// Long arrays show every element.
     pub in_full: bool,
     pub style: Style,
-}
-
-impl Findings {
-    pub fn has_errors(&self) -> bool {
-        self.messages.iter().any(|own| own.severity == Severity::Error)
-    }
 }
 
 impl View {

@@ -82,7 +82,7 @@ pub fn messages(diagnostics: &[Diagnostic]) -> Value {
     diagnostics.iter().map(|own| json!(own.message)).collect()
 }
 
-fn nested(shape: &[usize], values: &[f64]) -> Value {
+pub fn nested(shape: &[usize], values: &[f64]) -> Value {
     match shape.split_first() {
         None => json!(values.first()),
         Some((len, rest)) => {

@@ -15,7 +15,7 @@ mod plots;
 mod table;
 
 pub use answer::{Statistic, answer, constant, movement, statistic, truths};
-pub use draws::{DrawFile, Stored, read_draws, write_csv};
+pub use draws::{DrawFile, Stored, read_draws};
 pub use explanation::{dot, explanation};
 pub use figures::{distribution, wrapped};
 pub use file::Pending;

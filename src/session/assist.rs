@@ -18,10 +18,13 @@ pub struct Vocabulary {
     names: Vec<String>,
 }
 
+/// What could be typed at the cursor.
 #[derive(Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Completion {
     /// Candidates for the text from this byte up to the cursor.
     Words(usize, Vec<String>),
+    /// The name of a file.
     Path,
 }
 
@@ -129,12 +132,19 @@ impl Vocabulary {
     }
 }
 
+/// A kind of word, to colour by.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Class {
+    /// A reserved word, `~`, or a command.
     Keyword,
+    /// The name of a distribution.
     Distribution,
+    /// A numeric literal.
     Number,
+    /// A text in quotes.
     Text,
+    /// From `#` to the end of the line.
     Comment,
 }
 

@@ -184,7 +184,8 @@ impl Session {
         refusal.map_or(Ok(()), |cause| Err(cannot(&cause)))?;
         let is_ours = self.on_disk.is_some() && std::fs::read_to_string(path).ok() == self.on_disk;
         if path.exists() && !is_ours && !overwrites {
-            let (concern, input) = (format!("{name} already exists"), format!(":save! \"{name}\""));
+            let (concern, input) =
+                (crate::report::printable(&format!("{name} already exists")), format!(":save! \"{name}\""));
             turn.reply.outcome = Outcome::Confirm { concern, input };
             return Ok(());
         }

@@ -18,16 +18,24 @@ pub enum Output {
     Messages(Vec<Diagnostic>, Source),
 }
 
+/// What became of an input.
 #[derive(Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Outcome {
+    /// It was carried out.
     #[default]
     Done,
+    /// It had an error, and changed nothing.
     Failed,
+    /// It was cancelled, and changed nothing.
     Interrupted,
+    /// It asks to leave.
     Quit,
-    /// Nothing was done. If the user agrees, `input` does it.
+    /// It would overwrite something, so nothing was done.
     Confirm {
+        /// What to ask the user about.
         concern: String,
+        /// The input that does it anyway.
         input: String,
     },
 }

@@ -1,7 +1,5 @@
 //! The options of `:set`, which are those of `bmodel run`.
 
-use clap::ValueEnum;
-
 use crate::diagnostic::{Diagnostic, Result, nearest};
 use crate::infer::Family;
 use crate::workflow::{Method, Options};
@@ -40,8 +38,8 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "method",
         takes: "a method",
-        get: |options| options.method.name(),
-        set: |options, text| Method::from_str(text, true).ok().map(|method| options.method = method),
+        get: |options| options.method.name().into(),
+        set: |options, text| Method::named(&text.to_lowercase()).map(|method| options.method = method),
     },
     Setting {
         name: "chains",
@@ -117,7 +115,7 @@ pub static SETTINGS: &[Setting] = &[
 /// The words that an option takes, where it takes words.
 pub fn choices(name: &str) -> Vec<String> {
     match name {
-        "method" => Method::value_variants().iter().map(|method| method.name()).collect(),
+        "method" => Method::ALL.iter().map(|method| method.name().into()).collect(),
         "family" => FAMILIES.iter().map(|own| own.0.into()).collect(),
         "prior" | "evidence" => vec!["on".into(), "off".into()],
         _ => Vec::new(),

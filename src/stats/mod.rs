@@ -5,6 +5,8 @@
 
 mod autocovariance;
 pub mod loo;
+#[cfg(test)]
+mod loo_tests;
 mod mixing;
 pub mod pareto;
 mod ranks;

@@ -11,17 +11,21 @@ use crate::model::{Model, Role, Site, Split};
 use crate::reduce::Plan;
 use crate::tape::{Sum, Tape};
 
+#[derive(Debug, Clone)]
 pub struct Evaluated {
     pub log_density: f64,
     /// For each continuous unknown: its name, its shape, and its slopes. NaN where the density is zero.
     pub gradient: Vec<(String, Vec<usize>, Vec<f64>)>,
 }
 
+pub fn check_has_density(model: &Model) -> Result<()> {
+    needs_simulation(model)
+        .map_or(Ok(()), |site| Err(Diagnostic::error("a model with `Near` has no density").at(site.span, "")))
+}
+
 /// Predictions that the point leaves out are integrated over, and finite unknowns summed over.
 pub fn density_at(model: &Model, point: &Value) -> Result<Evaluated> {
-    if let Some(site) = needs_simulation(model) {
-        return Err(Diagnostic::error("a model with `Near` has no density").at(site.span, ""));
-    }
+    check_has_density(model)?;
     let given = point::read(model, point)?;
     let values = point::by_id(&given);
     let is_given = |site: &Site| site.ids().iter().all(|id| values.contains_key(id));

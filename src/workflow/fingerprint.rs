@@ -53,7 +53,7 @@ pub fn of_columns(columns: &[Column], literals: &[(String, String)]) -> u64 {
 pub fn of_settings(options: &Options) -> u64 {
     let (sampler, shown) = (&options.sampler, |value: Option<String>| value.unwrap_or_default());
     of_texts([
-        options.method.name(),
+        options.method.name().to_owned(),
         options.chains.to_string(),
         sampler.draws.to_string(),
         shown(sampler.warmup.map(|count| count.to_string())),

@@ -161,7 +161,10 @@ impl<'a> Split<'a> {
                 let part = |(name, column): &(String, Column)| {
                     (name.clone(), if has_rows(column, rows) { select(column, own_rows) } else { column.clone() })
                 };
-                let inputs = Inputs { columns: self.columns.iter().map(part).collect(), ..self.shared.clone() };
+                let inputs = Inputs {
+                    columns: self.shared.columns.iter().cloned().chain(self.columns.iter().map(part)).collect(),
+                    ..self.shared.clone()
+                };
                 let program = Program::compile(self.source, &inputs).map_err(|mut errors| errors.swap_remove(0))?;
                 fit(
                     &program,

@@ -23,12 +23,12 @@ use std::path::Path;
 use std::time::Instant;
 
 pub use checks::Check;
-pub use density::{Evaluated, density_at};
-pub use explain::{Explanation, Fate, explain};
+pub use density::{Evaluated, check_has_density, density_at};
+pub use explain::{Explanation, explain};
 pub use fingerprint::Fingerprint;
 pub use fit::{Diagnostics, Fit};
 pub use groups::{Group, Groups, Split, seed_of_group};
-pub use joint::Joint;
+
 pub use options::{Method, Monitor, Options, Precision};
 pub use results::Posterior;
 pub use run::{Request, Run};

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use super::Shard;
 use crate::infer::{Family, Settings};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
+/// A way to infer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
 pub enum Method {
     /// As much as possible exactly, and the rest by NUTS
     #[default]
@@ -36,17 +38,61 @@ pub enum Method {
 }
 
 impl Method {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    /// Every method.
+    pub const ALL: &[Method] = &[
+        Method::Auto,
+        Method::Exact,
+        Method::Nuts,
+        Method::Hmc,
+        Method::Mala,
+        Method::Vi,
+        Method::Svgd,
+        Method::Laplace,
+        Method::Smc,
+        Method::Abc,
+        Method::Map,
+        Method::Mle,
+    ];
+
+    /// The word that `--method` takes.
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    /// The method with that word.
+    pub fn named(name: &str) -> Option<Method> {
+        Method::ALL.iter().copied().find(|method| method.name() == name)
+    }
+
+    /// What it is, in a line.
+    pub fn about(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Method::Auto => ("auto", "As much as possible exactly, and the rest by NUTS"),
+            Method::Exact => ("exact", "A closed form, or an error that says why there is none"),
+            Method::Nuts => ("nuts", "The No-U-Turn sampler, with nothing integrated out"),
+            Method::Hmc => ("hmc", "Hamiltonian Monte Carlo with a fixed, jittered trajectory length"),
+            Method::Mala => ("mala", "The Metropolis-adjusted Langevin algorithm"),
+            Method::Vi => ("vi", "Gaussian variational inference"),
+            Method::Svgd => ("svgd", "Stein variational gradient descent"),
+            Method::Laplace => ("laplace", "A Gaussian at the mode"),
+            Method::Smc => ("smc", "Sequential Monte Carlo: finds separate modes, and the evidence"),
+            Method::Abc => ("abc", "Approximate Bayesian computation: needs no likelihood"),
+            Method::Map => ("map", "The posterior mode"),
+            Method::Mle => ("mle", "Maximum likelihood"),
+        }
     }
 
     /// Whether it gives an estimate, and no draws.
-    pub fn is_point(self) -> bool {
+    pub(crate) fn is_point(self) -> bool {
         matches!(self, Method::Map | Method::Mle)
     }
 
     /// Whether its chains can be run apart, or for longer.
-    pub fn has_open_chains(self) -> bool {
+    pub(crate) fn has_open_chains(self) -> bool {
         matches!(self, Method::Auto | Method::Exact | Method::Nuts | Method::Hmc | Method::Mala)
     }
 }
@@ -119,6 +165,7 @@ pub struct Monitor {
 }
 
 impl Monitor {
+    /// A monitor that has seen no work, and is not cancelled.
     pub const fn new() -> Monitor {
         Monitor {
             cancelled: AtomicBool::new(false),
@@ -129,10 +176,12 @@ impl Monitor {
         }
     }
 
+    /// Asks the work to stop soon. Any thread may call it.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
+    /// Whether [`Self::cancel`] was called since the last [`Self::reset`].
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }

@@ -65,10 +65,10 @@ impl Fit {
         let is_forward = self.method == Method::Exact
             && self.plan.conditionals.is_empty()
             && variables.iter().all(|own| own.marginal.is_none());
-        let method = if is_forward { "forward".into() } else { self.method.name() };
+        let method = if is_forward { "forward" } else { self.method.name() };
         let mut warnings = [self.warnings.clone(), health::of_variables(self, &variables, &draws)].concat();
         warnings.extend(health::failed_solves(&self.model));
-        Ok(Posterior { method, variables, draws, warnings, seconds })
+        Ok(Posterior { method: method.into(), variables, draws, warnings, seconds })
     }
 
     /// Fills in a variable's figures. `moments` are an exact mean and variance, and only text has a `label`.
@@ -196,7 +196,7 @@ impl Fit {
         }
         variables.retain(|variable| variable.role != Role::Probability);
         Ok(Posterior {
-            method: self.method.name(),
+            method: self.method.name().into(),
             variables,
             draws: Draws::default(),
             warnings: self.warnings.clone(),

@@ -9,31 +9,33 @@ use crate::diagnostic::{Diagnostic, Result};
 const MOST_SHARDS: usize = 1_000_000;
 const MOST_LISTED: usize = 20;
 
+/// One share of a job that several processes do between them. It parses from `K/N`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shard {
     /// From 1 to `count`.
-    pub number: usize,
-    pub count: usize,
+    pub(crate) number: usize,
+    pub(crate) count: usize,
 }
 
 impl Shard {
+    /// Share `number` of `count`, if it is from 1 to `count`.
     pub fn new(number: usize, count: usize) -> Option<Shard> {
         ((1..=count).contains(&number) && count <= MOST_SHARDS).then_some(Shard { number, count })
     }
 
     /// Its run of `total` items, counting from 0. The shares differ in size by at most one.
-    pub fn share_of(self, total: usize) -> Range<usize> {
+    pub(crate) fn share_of(self, total: usize) -> Range<usize> {
         let boundary = |number: usize| (number as u128 * total as u128).div_ceil(self.count as u128) as usize;
         boundary(self.number - 1)..boundary(self.number)
     }
 
     /// Refuses files, each given by its name, that are not every shard of one split, once each.
-    pub fn check_complete(files: &[(&str, Shard)]) -> Result<()> {
+    pub(crate) fn check_complete(files: &[(&str, Shard)]) -> Result<()> {
         Shard::check_distinct(files)?;
         Shard::missing(files).map_or(Ok(()), |message| Err(Diagnostic::error(message)))
     }
 
-    pub fn check_distinct(files: &[(&str, Shard)]) -> Result<()> {
+    pub(crate) fn check_distinct(files: &[(&str, Shard)]) -> Result<()> {
         let mut files = files.to_vec();
         files.sort_by_key(|(_, shard)| (shard.count, shard.number));
         let faults = files.windows(2).filter_map(|pair| match (pair[0], pair[1]) {
@@ -51,7 +53,7 @@ impl Shard {
     }
 
     /// Says which shards are missing, if any are.
-    pub fn missing(files: &[(&str, Shard)]) -> Option<String> {
+    pub(crate) fn missing(files: &[(&str, Shard)]) -> Option<String> {
         let count = files.first()?.1.count;
         let given: rustc_hash::FxHashSet<usize> = files.iter().map(|(_, shard)| shard.number).collect();
         let absent: Vec<usize> = (1..=count).filter(|number| !given.contains(number)).collect();

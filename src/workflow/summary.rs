@@ -68,8 +68,8 @@ impl Saved {
         };
         let variables: Vec<Variable> = self.names.par_iter().enumerate().map(variable).collect();
         let warnings = [fit.warnings.clone(), health::of_variables(&fit, &variables, &draws)].concat();
-        let method = if fit.method == Method::Exact { "forward".into() } else { fit.method.name() };
-        (fit, Posterior { method, variables, draws, warnings, seconds: 0.0 })
+        let method = if fit.method == Method::Exact { "forward" } else { fit.method.name() };
+        (fit, Posterior { method: method.into(), variables, draws, warnings, seconds: 0.0 })
     }
 
     /// A file does not say what kind a quantity is, so its name and its draws do.

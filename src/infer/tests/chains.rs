@@ -2,8 +2,10 @@
 
 use std::f64::consts::PI;
 
+use super::run::{Phase, sample_chain};
 use super::targets::*;
-use crate::infer::{Algorithm, Chain, LogDensity, Phase, Settings, find_start, sample_chain};
+use crate::infer::chain::Chain;
+use crate::infer::{Algorithm, LogDensity, Settings, find_start};
 use crate::math::rng_stream;
 
 const ALGORITHMS: [Algorithm; 3] = [Algorithm::Nuts, Algorithm::Hmc, Algorithm::Mala];

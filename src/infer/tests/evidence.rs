@@ -7,7 +7,8 @@ use rand_distr::StandardNormal;
 
 use super::chains::run;
 use super::targets::*;
-use crate::infer::{Evidence, Failure, LogDensity, Settings, SmcRun, bridge, smc};
+use crate::infer::smc::SmcRun;
+use crate::infer::{Evidence, Failure, LogDensity, Settings, bridge, smc};
 use crate::math::{Rng, rng_stream};
 
 /// From a Normal(0, `sd`) prior.

@@ -1,7 +1,9 @@
 //! Variational inference, the Laplace approximation and SVGD: right where they can be, and honest where not.
 
 use super::targets::*;
-use crate::infer::{Approximation, Failure, Family, LogDensity, SvgdFit, SvgdSettings, laplace, svgd, vi};
+use crate::infer::approximation::Approximation;
+use crate::infer::svgd::SvgdFit;
+use crate::infer::{Failure, Family, LogDensity, SvgdSettings, laplace, svgd, vi};
 use crate::math::rng_stream;
 
 const DRAWS: usize = 4000;

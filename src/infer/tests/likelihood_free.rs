@@ -4,7 +4,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::targets::*;
-use crate::infer::{AbcFit, AbcSettings, Failure, Group, Simulator, abc};
+use crate::infer::abc::AbcFit;
+use crate::infer::{AbcSettings, Failure, Group, Simulator, abc};
 use crate::math::{Rng, rng_stream};
 
 /// A simulator whose unknowns have independent Normal(0, `sd`) priors.

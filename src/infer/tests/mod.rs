@@ -5,4 +5,5 @@ mod evidence;
 mod gaussians;
 mod likelihood_free;
 mod modes;
+mod run;
 mod targets;

@@ -34,15 +34,19 @@ const SETTLED: f64 = 0.03;
 const SUMMIT: f64 = 1e-7;
 const ESCAPED: f64 = 1e50;
 
+/// The Gaussians that variational inference searches among.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Family {
+    /// With every correlation.
     FullRank,
+    /// With none.
     MeanField,
 }
 
 impl Family {
     /// Full-rank while that is quick.
-    pub fn suited_to(dim: usize) -> Self {
+    pub(crate) fn suited_to(dim: usize) -> Self {
         if dim <= LARGEST_DEFAULT_FULL_RANK_DIM { Self::FullRank } else { Self::MeanField }
     }
 }

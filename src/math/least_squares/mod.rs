@@ -46,6 +46,7 @@ pub struct LeastSquares {
     cells: usize,
     reflections: usize,
     panel_scratch: usize,
+    /// Of `factor` and `backward` together.
     flops: f64,
 }
 
@@ -71,11 +72,6 @@ impl LeastSquares {
         }
         let fronts = fronts::divide(columns, &pattern, max_flops)?;
         plan::lay_out(columns, pattern, &fronts, max_flops)
-    }
-
-    /// Of `factor` and `backward` together.
-    pub fn flops(&self) -> f64 {
-        self.flops
     }
 
     pub fn workspace(&self) -> Vec<f64> {

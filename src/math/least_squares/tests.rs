@@ -191,7 +191,7 @@ fn long_chains_and_wide_arrows_are_linear_and_match_finite_differences() {
     let rng = &mut rng_stream(3, 0);
     for problem in [chain(20_000, 1, 2, rng), chain(20_000, 2, 1, rng), groups(10_000, rng)] {
         let plan = problem.plan();
-        assert!(plan.flops() < 2000.0 * problem.columns as f64);
+        assert!(plan.flops < 2000.0 * problem.columns as f64);
         let work = &mut plan.workspace();
         plan.factor(&problem.values, &problem.rhs, work);
         let (gradient, _) = problem.gradient(&plan, work, [1.0, 0.5]);

@@ -23,7 +23,7 @@ pub use count_tails::{log_beta_binomial_tail, log_beta_binomial_tail_gradient, l
 pub use elementary::{log_add_exp, log_sum_exp, log1m_exp, logistic, logit, softplus};
 pub use gamma::{digamma, digamma_difference, lbeta, lchoose, lgamma, log_rising, log_rising_excess, trigamma};
 pub use gamma_tail::{log_gamma_tail, log_gamma_tail_gradient};
-pub use normal::{log_normal_cdf, log_normal_cdf_slope, normal_cdf, normal_quantile, normal_quantile_of_log};
+pub use normal::{log_normal_cdf, log_normal_cdf_slope, normal_cdf, normal_quantile};
 pub use quantile::{beta_quantile, gamma_quantile, student_t_quantile};
 pub use skew_normal::{log_skew_normal_cdf, log_skew_normal_cdf_gradient};
 pub use student_t::{log_student_t_cdf, log_student_t_cdf_gradient};

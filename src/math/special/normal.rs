@@ -1,6 +1,6 @@
 //! The standard normal distribution function, its logarithm and their inverses.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use super::elementary::polynomial;
 use super::gamma::LOG_SQRT_TAU;
@@ -33,16 +33,4 @@ pub fn log_normal_cdf_slope(z: f64) -> f64 {
 
 pub fn normal_quantile(p: f64) -> f64 {
     if (0.0..=1.0).contains(&p) { 0.0 - SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p) } else { f64::NAN }
-}
-
-/// The inverse of `log_normal_cdf`.
-pub fn normal_quantile_of_log(log_p: f64) -> f64 {
-    if log_p > -LN_2 {
-        return -normal_quantile(-log_p.exp_m1());
-    }
-    if log_p > -700.0 || !log_p.is_finite() {
-        return normal_quantile(log_p.exp());
-    }
-    // Each pass gains a factor of z^2, which is over 1000 here.
-    (0..6).fold(FAR, |z, _| -SQRT_2 * (-log_p - LOG_SQRT_TAU - far_slope(z).ln()).sqrt())
 }

@@ -3,6 +3,7 @@
 use std::f64::consts::{LN_2, PI};
 
 use super::Tail::{Lower, Upper};
+
 use super::*;
 
 const INF: f64 = f64::INFINITY;
@@ -28,7 +29,7 @@ fn results(name: &str, [a, b, c, d]: [f64; 4]) -> Vec<f64> {
         }
         "hypergeometric" => vec![log_hypergeometric_tail(tail, a, b, c, d)],
         "bessel" => vec![log_bessel_i0_scaled(a), log_bessel_i0_scaled_slope(a)],
-        "normal" => vec![log_normal_cdf(a), log_normal_cdf_slope(a), normal_quantile_of_log(log_normal_cdf(a))],
+        "normal" => vec![log_normal_cdf(a), log_normal_cdf_slope(a)],
         "lgamma" => vec![lgamma(a), digamma(a), trigamma(a)],
         "rising" => vec![log_rising(a, b), log_rising_excess(a, b), digamma_difference(a, b)],
         "lbeta" => vec![lbeta(a, b), lchoose(a + b, b)],
@@ -80,7 +81,6 @@ fn edges_are_exact() {
     assert_eq!([0.0, 1.0].map(|p| gamma_quantile(2.0, p)), [0.0, INF]);
     assert_eq!([0.0, 1.0].map(|p| beta_quantile(2.0, 3.0, p)), [0.0, 1.0]);
     assert_eq!([0.0, 0.5, 1.0].map(|p| student_t_quantile(2.0, p)), [-INF, 0.0, INF]);
-    assert_eq!([-INF, 0.0].map(normal_quantile_of_log), [-INF, INF]);
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn invalid_arguments_give_nan() {
             [log_beta_binomial_tail(Lower, 1.0, bad, 1.0, 1.0), log_hypergeometric_tail(Lower, 1.0, 2.0, bad, 9.0)];
         let shapes = [gamma_quantile(bad, 0.0), beta_quantile(bad, 1.0, 0.5), student_t_quantile(bad, 0.5)];
         let chances = [gamma_quantile(1.0, bad), beta_quantile(1.0, 1.0, 1.0 - bad), student_t_quantile(1.0, bad)];
-        let others = [normal_quantile(bad), normal_quantile_of_log(-bad), lbeta(bad, 1.0), log_student_t_cdf(bad, 0.0)];
+        let others = [normal_quantile(bad), lbeta(bad, 1.0), log_student_t_cdf(bad, 0.0)];
         let all = [&tails[..], &counts, &shapes, &chances, &others].concat();
         assert!(all.iter().all(|value| value.is_nan()), "{all:?}");
     }

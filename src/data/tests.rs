@@ -1,7 +1,7 @@
 //! Data files as people save them: each gives the clean file's values, or a message that names the cause.
 
-use bmodel::data::{Column, DataFile, Kind};
-use bmodel::diagnostic::Result;
+use super::{Column, DataFile, Kind};
+use crate::diagnostic::Result;
 
 fn read(file: &str, text: &str, name: &str) -> Result<Column> {
     DataFile::from_text(file, text.to_owned())?.columns(&[name]).remove(0)

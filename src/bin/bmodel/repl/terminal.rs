@@ -4,15 +4,14 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use bmodel::repl::Outcome;
+use bmodel::{Message, Severity};
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Behavior, CompletionType, Config};
 
 use super::editor::Assistant;
 use super::{PROMPT, Repl, next_input};
-use crate::diagnostic::{Diagnostic, Source};
-use crate::report::printable;
-use crate::session::Outcome;
 
 const HISTORY_LINES: usize = 5_000;
 
@@ -35,7 +34,7 @@ fn keep_history(editor: &mut Editor, file: &std::path::Path) -> rustyline::Resul
 }
 
 pub fn run(repl: &mut Repl) -> Result<ExitCode, ExitCode> {
-    let broken = |repl: &Repl, error| repl.fail(Some(Diagnostic::error(format!("cannot use the terminal: {error}"))));
+    let broken = |repl: &Repl, error| repl.console.refuse(format!("cannot use the terminal: {error}"), None);
     let (mut editor, mut history) = (editor().map_err(|error| broken(repl, error))?, history_file());
     // There is none the first time.
     let _ = history.as_ref().map(|file| editor.load_history(file));
@@ -50,7 +49,7 @@ pub fn run(repl: &mut Repl) -> Result<ExitCode, ExitCode> {
             Ok(typed) => typed,
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                repl.fail(Some(super::not_text()));
+                repl.console.refuse(super::NOT_TEXT, None);
                 continue;
             }
             Err(ReadlineError::Eof) => return Ok(ExitCode::SUCCESS),
@@ -60,8 +59,8 @@ pub fn run(repl: &mut Repl) -> Result<ExitCode, ExitCode> {
             && let Some(Err(error)) = history.as_ref().map(|file| keep_history(&mut editor, file))
         {
             let file = history.take().unwrap_or_default();
-            let warning = Diagnostic::warning(format!("history will not be kept in {}: {error}", file.display()));
-            repl.console.show(&[warning], &Source::new("", ""));
+            let warning = format!("history will not be kept in {}: {error}", file.display());
+            repl.console.show(&[Message::new(Severity::Warning, warning, None)]);
         }
         if obey(repl, &mut editor, &typed)? == Outcome::Quit {
             return Ok(ExitCode::SUCCESS);
@@ -76,7 +75,7 @@ fn obey(repl: &mut Repl, editor: &mut Editor, typed: &str) -> Result<Outcome, Ex
         let mut outcome = repl.enter(&input)?;
         if let Outcome::Confirm { concern, input } = &outcome {
             editor.set_helper(None);
-            let answer = editor.readline(&format!("{}. Overwrite it? [y/N] ", printable(concern))).unwrap_or_default();
+            let answer = editor.readline(&format!("{concern}. Overwrite it? [y/N] ")).unwrap_or_default();
             outcome = match &*answer.trim().to_lowercase() {
                 "y" | "yes" => repl.enter(input)?,
                 _ => repl.console.print("not saved\n").map(|_| Outcome::Done)?,

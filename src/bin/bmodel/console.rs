@@ -1,4 +1,4 @@
-//! The terminal: results, messages, progress and Ctrl-C. Only this, `cli` and `repl` print.
+//! The terminal: results, messages, progress and Ctrl-C.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
@@ -6,14 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use bmodel::commands::{Format, Output};
+use bmodel::{Message, Monitor, Severity, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::diagnostic::{Diagnostic, Result, Source};
-use crate::plot::Style;
-use crate::report::{Body, Findings};
-use crate::workflow::Monitor;
+use crate::Status;
 
-const INTERRUPTED: u8 = 130;
+pub const INTERRUPTED: u8 = 130;
 /// A shorter run shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(700);
 
@@ -42,72 +41,57 @@ impl Console {
     /// For standard output.
     pub fn style(&self) -> Style {
         let out = std::io::stdout();
-        Style { colour: self.wants_colour && out.is_terminal(), width: width_of(terminal_size::terminal_size_of(out)) }
+        Style::new(width_of(terminal_size::terminal_size_of(&out)), self.wants_colour && out.is_terminal())
+    }
+
+    pub fn format(&self, as_json: bool) -> Format {
+        if as_json { Format::Json } else { Format::Table(self.style()) }
     }
 
     /// A reader that has gone away, as `head` does, is no failure.
-    pub fn print(&self, text: &str) -> Result<ExitCode, ExitCode> {
+    pub fn print(&self, text: &str) -> Status {
         let mut out = std::io::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                Err(self.fail(&[Diagnostic::error(format!("cannot write the result: {error}"))], &Source::new("", "")))
+                Err(self.refuse(format!("cannot write the result: {error}"), None))
             }
             _ => Ok(ExitCode::SUCCESS),
         }
     }
 
-    pub fn print_json(&self, value: &serde_json::Value) -> Result<ExitCode, ExitCode> {
-        self.print(&format!("{value:#}\n"))
-    }
-
-    pub fn show(&self, diagnostics: &[Diagnostic], source: &Source) {
+    pub fn show(&self, messages: &[Message]) {
         let mut out = std::io::stderr();
-        let (colour, width) = (self.wants_colour && out.is_terminal(), width_of(terminal_size::terminal_size_of(&out)));
-        for diagnostic in diagnostics {
+        let style = Style::new(width_of(terminal_size::terminal_size_of(&out)), self.wants_colour && out.is_terminal());
+        for message in messages {
             // There is nowhere left to report a failure of standard error.
-            let _ = writeln!(out, "{}", diagnostic.render(source, colour, width));
+            let _ = writeln!(out, "{}", message.render(style));
         }
     }
 
     /// Shows errors, and gives the exit status for them.
-    pub fn fail(&self, errors: &[Diagnostic], source: &Source) -> ExitCode {
-        self.show(errors, source);
+    pub fn fail(&self, errors: &[Message]) -> ExitCode {
+        self.show(errors);
         if MONITOR.is_cancelled() { ExitCode::from(INTERRUPTED) } else { ExitCode::FAILURE }
     }
 
-    /// Prints a result and its messages, and gives the exit status. With `is_strict`, a warning is a failure.
-    pub fn present(&self, findings: &Findings, source: &Source, is_strict: bool) -> Result<ExitCode, ExitCode> {
-        let status = match &findings.body {
-            Body::Table(table) => self.print(table),
-            Body::Json(value) => self.print_json(value),
-        };
-        if MONITOR.is_cancelled() || findings.has_errors() || (is_strict && !findings.messages.is_empty()) {
-            return Err(self.fail(&findings.messages, source));
+    /// The same, for an error of the program's own.
+    pub fn refuse(&self, cause: impl Into<String>, help: Option<String>) -> ExitCode {
+        self.fail(&[Message::new(Severity::Error, cause, help)])
+    }
+
+    /// Prints a result and its messages, and gives the exit status. With `is_strict`, a doubt is a failure.
+    pub fn present(&self, output: bmodel::Result<Output>, is_strict: bool) -> Status {
+        let output = output.map_err(|error| self.fail(error.messages()))?;
+        let status = self.print(&output.text);
+        if MONITOR.is_cancelled() || output.has_errors() || (is_strict && output.is_doubtful) {
+            return Err(self.fail(&output.messages));
         }
-        self.show(&findings.messages, source);
+        self.show(&output.messages);
         status
     }
 
-    /// Runs `work` on a pool of threads, with a progress bar if it is long and standard error is a terminal.
-    pub fn while_working<T: Send>(
-        &self,
-        threads: Option<usize>,
-        work: impl FnOnce(&Monitor) -> Result<T> + Send,
-    ) -> Result<T> {
-        let result = self.until_interrupted(threads, work);
-        if MONITOR.is_cancelled() { Err(Diagnostic::error("interrupted")) } else { result }
-    }
-
-    /// The same, for work that still has a result after Ctrl-C.
-    pub fn until_interrupted<T: Send>(
-        &self,
-        threads: Option<usize>,
-        work: impl FnOnce(&Monitor) -> Result<T> + Send,
-    ) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(8 << 20).build();
-        let pool = pool.map_err(|error| {
-            Diagnostic::error(format!("cannot start the threads: {error}")).help("ask for fewer with `--threads`")
-        })?;
+    /// Runs `work`, with a progress bar if it is long and standard error is a terminal.
+    pub fn while_working<T>(&self, work: impl FnOnce(&Monitor) -> T) -> T {
         MONITOR.reset();
         IS_WORKING.store(true, Ordering::Relaxed);
         let result = std::thread::scope(|scope| {
@@ -116,18 +100,12 @@ impl Console {
                 scope
                     .spawn(move || show_progress(|wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout)));
             }
-            let result = pool.install(|| work(&MONITOR));
+            let result = work(&MONITOR);
             drop(alive);
             result
         });
         IS_WORKING.store(false, Ordering::Relaxed);
         result
-    }
-}
-
-impl Default for Console {
-    fn default() -> Console {
-        Console::new()
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
+use bmodel::Style;
+use bmodel::repl::{self as session, Class, Completion, Vocabulary};
 use rustyline::Context;
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::{Hint, Hinter};
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-
-use crate::plot::Style;
-use crate::session::{self, Class, Completion, Vocabulary};
 
 pub struct Assistant {
     vocabulary: Vocabulary,
@@ -32,6 +31,7 @@ impl Completer for Assistant {
         match self.vocabulary.complete(&line[..cursor]) {
             Completion::Words(start, words) => Ok((start, words.into_iter().map(pair).collect())),
             Completion::Path => FilenameCompleter::new().complete_path(line, cursor),
+            _ => Ok((cursor, Vec::new())),
         }
     }
 }
@@ -69,6 +69,7 @@ impl Highlighter for Assistant {
                 Class::Number => 33,
                 Class::Text => 32,
                 Class::Comment => 2,
+                _ => 0,
             };
             painted += &format!("{}\x1b[{code}m{}\x1b[0m", &line[done..range.start], &line[range.clone()]);
             done = range.end;

@@ -1,0 +1,145 @@
+//! The log density and its gradient: as written at one point, or over unconstrained space at many.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::data::check_shape;
+use super::{Error, Result};
+use crate::diagnostic::{self, Diagnostic};
+use crate::graph::Node;
+use crate::infer::LogDensity as _;
+use crate::math::rng_stream;
+use crate::model::Model;
+use crate::posterior::Sample;
+use crate::reduce::{Goal, Plan};
+use crate::report::json::nested;
+use crate::tape::Tape;
+use crate::target::{Measure, Space, Target};
+use crate::workflow::{Evaluated, check_has_density};
+
+/// Values for unknowns, by their names in the model.
+#[derive(Debug, Clone, Default)]
+pub struct Point {
+    read: Option<Value>,
+    arrays: Vec<(String, Vec<usize>, Vec<f64>)>,
+    pub(super) path: Option<PathBuf>,
+}
+
+impl Point {
+    /// A point with no values yet.
+    pub fn new() -> Point {
+        Point::default()
+    }
+
+    /// Reads one JSON object of numbers and nested arrays.
+    pub fn read(path: impl AsRef<Path>) -> Result<Point> {
+        let (path, failure) = (path.as_ref(), |message: String| Error::file(Diagnostic::error(message)));
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| failure(format!("cannot read {}: {error}", path.display())))?;
+        let read = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+        let read = read.map_err(|error| failure(format!("{} is not JSON: {error}", path.display())))?;
+        Ok(Point { read: Some(read), arrays: Vec::new(), path: Some(path.into()) })
+    }
+
+    /// Adds a scalar unknown.
+    #[must_use]
+    pub fn number(self, name: &str, value: f64) -> Point {
+        self.array(name, &[], [value])
+    }
+
+    /// Adds an array, in the order of its axes, with the last moving fastest.
+    #[must_use]
+    pub fn array(mut self, name: &str, shape: &[usize], values: impl Into<Vec<f64>>) -> Point {
+        self.arrays.push((name.into(), shape.into(), values.into()));
+        self
+    }
+
+    pub(super) fn json(&self) -> Result<Value> {
+        let mut json = self.read.clone().unwrap_or_else(|| Value::Object(Default::default()));
+        for (name, shape, values) in &self.arrays {
+            check_shape(name, shape, values.len())?;
+            json.as_object_mut().map(|object| object.insert(name.clone(), nested(shape, values)));
+        }
+        Ok(json)
+    }
+}
+
+/// The result of [`Model::density_at`](super::Model::density_at).
+#[derive(Debug, Clone)]
+pub struct Density(pub(super) Evaluated);
+
+impl Density {
+    /// Negative infinity where the density is zero.
+    pub fn log_density(&self) -> f64 {
+        self.0.log_density
+    }
+
+    /// The slopes by the elements of one continuous unknown. They are NaN where the density is zero.
+    pub fn gradient(&self, name: &str) -> Option<&[f64]> {
+        self.0.gradient.iter().find(|(own, ..)| own == name).map(|(.., slopes)| &slopes[..])
+    }
+}
+
+/// A model's log density over unconstrained coordinates, with its Jacobian and its constants.
+///
+/// Discrete unknowns are summed out and predictions are left out. Nothing else is integrated out or non-centred. A
+/// clone is cheap, so give one to each thread.
+#[derive(Clone)]
+pub struct LogDensity {
+    target: Target,
+    quantities: Arc<(Vec<String>, Tape)>,
+}
+
+impl LogDensity {
+    pub(super) fn new(model: &Model) -> diagnostic::Result<LogDensity> {
+        check_has_density(model)?;
+        let mut plan = Plan::new(model, Goal::Sum)?;
+        let mut space = Space::new(model, &plan.sites, Measure::Centred)?;
+        let definitions = [plan.recovery(), space.definitions.clone()].concat();
+        let sample =
+            Sample { inputs: space.inputs(), definitions, chains: Vec::new(), draws: 0, seed: 0, first_chain: 0 };
+        let tape = sample.tape(&plan.restate.apply(&Node::concat(model.outputs.iter().map(|own| own.node.clone()))))?;
+        let names = model.outputs.iter().flat_map(|own| (0..own.node.len()).map(|at| own.names.of(at)));
+        Ok(LogDensity { target: space.target(), quantities: Arc::new((names.collect(), tape)) })
+    }
+
+    /// The length of a position.
+    pub fn dimensions(&self) -> usize {
+        self.target.dim()
+    }
+
+    /// Gives the log density, which is negative infinity where the density is zero, and fills `gradient`.
+    pub fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        self.check(position)?;
+        self.check(gradient)?;
+        Ok(self.target.eval(position, gradient))
+    }
+
+    /// The name of each element of the model's unknowns and queries.
+    pub fn names(&self) -> &[String] {
+        &self.quantities.0
+    }
+
+    /// The value of each of [`Self::names`] at a position. Discrete unknowns and predictions are drawn with `seed`.
+    pub fn values_at(&self, position: &[f64], seed: u64) -> Result<Vec<f64>> {
+        self.check(position)?;
+        let (tape, mut memory) = (&self.quantities.1, self.quantities.1.memory());
+        memory[..position.len()].copy_from_slice(position);
+        tape.forward(&mut memory, &mut rng_stream(seed, 0));
+        Ok(tape.output(&memory, 0).to_vec())
+    }
+
+    fn check(&self, given: &[f64]) -> Result<()> {
+        let (given, wanted) = (given.len(), self.dimensions());
+        let error = || Error::request(format!("the density has {wanted} dimensions, and was given {given}"));
+        if given == wanted { Ok(()) } else { Err(error()) }
+    }
+}
+
+impl std::fmt::Debug for LogDensity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("LogDensity").field("dimensions", &self.dimensions()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,129 @@
+//! Errors and warnings, each with the source that it points into.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::plot::Style;
+use crate::workflow::Monitor;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One error or warning: its cause, its place in the model, and a fix. Its wording may change between versions.
+#[derive(Debug, Clone)]
+pub struct Message {
+    diagnostic: Diagnostic,
+    source: Option<Arc<Source>>,
+}
+
+impl Message {
+    /// A message of the caller's own, to be shown as the others are.
+    pub fn new(severity: Severity, text: impl Into<String>, help: Option<String>) -> Message {
+        Message { diagnostic: Diagnostic { severity, help, ..Diagnostic::error(text) }, source: None }
+    }
+
+    pub(crate) fn all(diagnostics: impl IntoIterator<Item = Diagnostic>, source: Option<&Arc<Source>>) -> Vec<Message> {
+        diagnostics.into_iter().map(|diagnostic| Message { diagnostic, source: source.cloned() }).collect()
+    }
+
+    /// Whether it is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        self.diagnostic.severity
+    }
+
+    /// The cause.
+    pub fn text(&self) -> &str {
+        &self.diagnostic.message
+    }
+
+    /// What to try.
+    pub fn help(&self) -> Option<&str> {
+        self.diagnostic.help.as_deref()
+    }
+
+    /// The bytes of the model's text that are at fault.
+    pub fn span(&self) -> Option<std::ops::Range<usize>> {
+        self.diagnostic.labels.first().map(|(span, _)| span.start..span.end)
+    }
+
+    /// The line of the model that is at fault, counting from 1.
+    pub fn line(&self) -> Option<usize> {
+        Some(self.source.as_ref()?.line(self.diagnostic.labels.first()?.0))
+    }
+
+    /// The message with the lines that it points at, as the command line shows it.
+    pub fn render(&self, style: Style) -> String {
+        self.diagnostic.render(self.source.as_deref().unwrap_or(&Source::new("", "")), style.colour, style.width)
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.source.as_ref().zip(self.line()) {
+            Some((source, line)) => write!(out, "{}:{line}: {}", source.name, self.text()),
+            None => out.write_str(self.text()),
+        }
+    }
+}
+
+/// The stage at which something failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A model, a point or a file of draws could not be read, or a result could not be written.
+    File,
+    /// The model has a mistake, or its data are missing, unreadable or impossible.
+    Model,
+    /// An option or an argument is out of range, or names something that the model does not have.
+    Request,
+    /// The model compiled, but this method has no answer for it.
+    Inference,
+    /// [`Monitor::cancel`] was called.
+    Cancelled,
+}
+
+/// A failure, with one message or more.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    messages: Vec<Message>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, errors: Vec<Diagnostic>, source: Option<&Arc<Source>>) -> Error {
+        Error { kind, messages: Message::all(errors, source) }
+    }
+
+    pub(crate) fn file(error: Diagnostic) -> Error {
+        Error::new(ErrorKind::File, vec![error], None)
+    }
+
+    pub(crate) fn request(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Request, vec![Diagnostic::error(message)], None)
+    }
+
+    /// Whatever came of work that was cancelled is incomplete, even if it is no error.
+    pub(crate) fn unless_cancelled<T>(monitor: &Monitor, result: Result<T>) -> Result<T> {
+        let cancelled = || Error::new(ErrorKind::Cancelled, vec![Diagnostic::error("interrupted")], None);
+        if monitor.is_cancelled() { Err(cancelled()) } else { result }
+    }
+
+    /// The stage that failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Every independent error that was found.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.messages.iter().map(Message::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Error {}

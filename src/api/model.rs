@@ -1,0 +1,68 @@
+//! A compiled model.
+
+use std::path::PathBuf;
+
+use super::options::on_threads;
+use super::{Data, Density, Error, ErrorKind, LogDensity, Message, Monitor, Options, Point, Posterior, Result, Source};
+use crate::workflow::{Program, Request, density_at};
+
+/// A model compiled with its data.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub(super) source: Source,
+    pub(super) program: Program,
+}
+
+impl Model {
+    /// Parses the source, reads the data, and checks both. The error has every independent mistake.
+    pub fn compile(source: &Source, data: &Data) -> Result<Model> {
+        let program = Program::compile(&source.inner, &data.inputs(source)?);
+        let program = program.map_err(|errors| source.errors(ErrorKind::Model, errors))?;
+        if program.model.outputs.is_empty() && program.model.sites.is_empty() {
+            let message = format!("{} has no unknowns and no queries, so there is nothing to infer", source.name());
+            let error =
+                crate::diagnostic::Diagnostic::error(message).help("start with a prior, such as `p ~ Beta(1, 1)`");
+            return Err(source.failure(ErrorKind::Model)(error));
+        }
+        Ok(Model { source: source.clone(), program })
+    }
+
+    /// What is probably a mistake, though the model compiled.
+    pub fn warnings(&self) -> Vec<Message> {
+        Message::all(self.program.model.warnings.iter().cloned(), Some(&self.source.inner))
+    }
+
+    /// Infers the posterior. Read [`Posterior::warnings`] before you trust it.
+    pub fn fit(&self, options: &Options) -> Result<Posterior> {
+        self.fit_monitored(options, &Monitor::new())
+    }
+
+    /// The same, while another thread watches or cancels it through `monitor`.
+    pub fn fit_monitored(&self, options: &Options, monitor: &Monitor) -> Result<Posterior> {
+        let checked = options.checked()?;
+        let request = Request::new(&self.source.inner, &self.program, &checked, &options.only);
+        let request = request.map_err(self.source.failure(ErrorKind::Request))?;
+        let run = on_threads(options.threads, || {
+            request.run(false, monitor).map_err(self.source.failure(ErrorKind::Inference))
+        });
+        Error::unless_cancelled(monitor, run).map(|run| Posterior::new(run, &self.source))
+    }
+
+    /// The joint log density as written, with all its constants and no Jacobian, and its gradient.
+    ///
+    /// Finite discrete unknowns that the point leaves out are summed over. Each call compiles a tape, so for many
+    /// points use [`Model::unconstrained`].
+    pub fn density_at(&self, point: &Point) -> Result<Density> {
+        density_at(&self.program.model, &point.json()?).map(Density).map_err(self.source.failure(ErrorKind::Request))
+    }
+
+    /// The log density over unconstrained space, for a sampler or an optimiser of your own.
+    pub fn unconstrained(&self) -> Result<LogDensity> {
+        LogDensity::new(&self.program.model).map_err(self.source.failure(ErrorKind::Inference))
+    }
+
+    /// Every file that a fit reads, and that no output may overwrite.
+    pub(super) fn files_read(&self, options: &Options) -> Vec<PathBuf> {
+        self.program.model.files.iter().cloned().chain(self.source.path.clone()).chain(options.init_file()).collect()
+    }
+}

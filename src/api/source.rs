@@ -1,0 +1,56 @@
+//! The text of a model.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Error, ErrorKind, Result};
+use crate::diagnostic::{self, Diagnostic};
+use crate::workflow::read_source;
+
+/// The text of a model, and where it came from.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub(super) inner: Arc<diagnostic::Source>,
+    pub(super) path: Option<PathBuf>,
+}
+
+impl Source {
+    /// Messages call the model `name`. The files that it names are relative to the working directory.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Source {
+        Source { inner: Arc::new(diagnostic::Source::new(name, text)), path: None }
+    }
+
+    /// Reads a model. The files that it names are relative to it.
+    pub fn read(path: impl AsRef<Path>) -> Result<Source> {
+        let inner = read_source(path.as_ref()).map_err(Error::file)?;
+        Ok(Source { inner: Arc::new(inner), path: Some(path.as_ref().into()) })
+    }
+
+    /// What messages call the model.
+    pub fn name(&self) -> &str {
+        &self.inner.name
+    }
+
+    /// The model as written.
+    pub fn text(&self) -> &str {
+        &self.inner.text
+    }
+
+    /// The same model, with its comments, laid out as `bmodel fmt` does.
+    pub fn formatted(&self) -> Result<String> {
+        crate::syntax::format(self.text()).map_err(|errors| self.errors(ErrorKind::Model, errors))
+    }
+
+    pub(super) fn errors(&self, kind: ErrorKind, errors: Vec<Diagnostic>) -> Error {
+        Error::new(kind, errors, Some(&self.inner))
+    }
+
+    /// For `map_err`.
+    pub(super) fn failure(&self, kind: ErrorKind) -> impl Fn(Diagnostic) -> Error + Copy {
+        move |error| self.errors(kind, vec![error])
+    }
+
+    pub(super) fn directory(&self) -> PathBuf {
+        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).into()
+    }
+}

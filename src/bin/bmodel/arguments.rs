@@ -1,0 +1,240 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bmodel::{Method, Options, Shard};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::flags::{Inference, Inputs, Model, Showing, counting, method};
+
+const EXAMPLE: &str = "\
+Example: put this in coin.bmodel, and run `bmodel coin.bmodel`.
+
+    p ~ Beta(2, 2)
+    observe 7 ~ Binomial(10, p)
+    query P(p > 0.5)
+
+`bmodel examples` lists more, and `bmodel` alone starts the interactive session.";
+
+/// Bayesian inference from a model file: exact where it can be, and fast where it cannot.
+#[derive(Parser)]
+#[command(name = "bmodel", version, after_help = EXAMPLE)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+impl Arguments {
+    /// `bmodel FILE` is short for `bmodel run FILE`.
+    pub fn read() -> Arguments {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        let is_own = |word: &OsString| {
+            ["help", "-h", "--help", "-V", "--version"].iter().any(|own| word == own)
+                || Arguments::command().find_subcommand(word).is_some()
+        };
+        let is_misspelt = |word: &OsString| {
+            word.to_str().is_some_and(|word| word.chars().all(char::is_alphabetic)) && !PathBuf::from(word).exists()
+        };
+        if words.get(1).is_some_and(|first| !is_own(first) && !is_misspelt(first)) {
+            words.insert(1, "run".into());
+        }
+        words.extend((words.len() == 1).then(|| "repl".into()));
+        Arguments::parse_from(words)
+    }
+
+    pub fn completions(shell: Shell) -> String {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Arguments::command(), "bmodel", &mut script);
+        String::from_utf8_lossy(&script).into_owned()
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Infer and print the posterior
+    Run(Box<Run>),
+    /// Report every error and warning, without inference
+    Check(Model),
+    /// Say what is solved exactly, what is sampled, and why
+    Explain(Explain),
+    /// Print the joint log density and its gradient at a point
+    Density(Density),
+    /// Predict each observation, at the fitted rows or at new ones
+    Predict(Box<Predict>),
+    /// Rank models by how well they predict the same observations
+    Compare(Box<Compare>),
+    /// Summarise and merge saved draws
+    Summary(Summary),
+    /// Check the inference on data simulated from the model itself
+    Calibrate(Box<Calibrate>),
+    /// Format models in place, keeping their comments
+    Fmt(Fmt),
+    /// Start the interactive session
+    Repl(Repl),
+    /// List the bundled examples, print one, or copy them all
+    Examples(Examples),
+    /// Print the script that gives a shell its completions
+    Completions { shell: Shell },
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub model: Model,
+    /// Ignore the observations: give the prior, and the prior predictive
+    #[arg(long)]
+    pub prior: bool,
+    /// Draw each quantity's prior and posterior
+    #[arg(long, conflicts_with_all = ["json", "by"])]
+    pub plot: bool,
+    /// Write a self-contained page of tables and plots
+    #[arg(long, value_name = "FILE.html", conflicts_with = "by")]
+    pub report: Option<PathBuf>,
+    /// Keep sampling until every quantity has this effective sample size
+    #[arg(long, value_name = "N", value_parser = counting(1 << 40))]
+    pub ess: Option<usize>,
+    /// The budget of `--ess`, in draws for each chain
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_draws, value_parser = counting(1 << 40), requires = "ess")]
+    pub max_draws: usize,
+    /// Fit each group of the table's rows separately
+    #[arg(long, value_name = "COLUMN")]
+    pub by: Option<String>,
+    /// Run one share of the chains, or of the groups of `--by`; `bmodel summary` merges the shares
+    #[arg(long, value_name = "K/N", requires = "seed")]
+    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub showing: Showing,
+    #[command(flatten)]
+    pub inference: Inference,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub model: Model,
+    /// The method to explain
+    #[arg(long, default_value = "auto", value_parser = method())]
+    pub method: Method,
+    /// Draw the model, in Graphviz's DOT language
+    #[arg(long, conflicts_with = "json")]
+    pub dot: bool,
+}
+
+#[derive(Args)]
+pub struct Density {
+    #[command(flatten)]
+    pub model: Model,
+    /// A JSON file that gives each unknown a value
+    #[arg(long, value_name = "POINT")]
+    pub at: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub model: Model,
+    /// A file of new rows to predict, in place of the fitted ones; repeatable
+    #[arg(long, value_name = "DATA")]
+    pub new: Vec<PathBuf>,
+    /// Reuse the draws that `bmodel run --output` saved, and do not fit again
+    #[arg(long, value_name = "DRAWS", conflicts_with_all = ["method", "chains", "draws", "warmup", "init", "evidence"])]
+    pub fit: Option<PathBuf>,
+    #[command(flatten)]
+    pub showing: Showing,
+    #[command(flatten)]
+    pub inference: Inference,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The models
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// List the ELPD and the Pareto k of every row
+    #[arg(long)]
+    pub pointwise: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Exit with status 1 if a diagnostic fails
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub inference: Inference,
+}
+
+#[derive(Args)]
+pub struct Summary {
+    /// Files of draws: bmodel's .csv or .zarr, or CmdStan's .csv; or the .json shards of a calibration
+    #[arg(required = true, value_name = "DRAWS")]
+    pub files: Vec<PathBuf>,
+    /// Go on even if some shards are missing
+    #[arg(long)]
+    pub partial: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub showing: Showing,
+}
+
+#[derive(Args)]
+#[command(mut_arg("chains", |chains| chains.default_value("1")))]
+pub struct Calibrate {
+    #[command(flatten)]
+    pub model: Model,
+    /// How many data sets to simulate and fit
+    #[arg(long, value_name = "N", default_value_t = bmodel::commands::Calibrate::default().rounds, value_parser = counting(100_000))]
+    pub rounds: usize,
+    /// Run only share K of N of the rounds; `bmodel summary` merges the shares
+    #[arg(long, value_name = "K/N", requires = "seed")]
+    pub shard: Option<Shard>,
+    /// Save the ranks to a .json file
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Rank just these, such as `mu,beta[2]`
+    #[arg(long, value_name = "NAMES")]
+    pub only: Vec<String>,
+    /// Exit with status 1 if the inference is not calibrated
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub inference: Inference,
+}
+
+#[derive(Args)]
+pub struct Fmt {
+    /// The models
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Change nothing; list the files that would change, and exit with status 1 if there are any
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Args)]
+pub struct Repl {
+    /// A model to start from
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// The seed of every fit [default: a random one]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// With piped input, print each line after a prompt, to make a transcript
+    #[arg(long)]
+    pub echo: bool,
+}
+
+#[derive(Args)]
+pub struct Examples {
+    /// The example to print
+    pub name: Option<String>,
+    /// Copy every example, with its data, into a new directory
+    #[arg(long, value_name = "DIRECTORY", conflicts_with = "name")]
+    pub copy: Option<PathBuf>,
+}

@@ -1,0 +1,132 @@
+//! Turns each command's arguments into a call of the library.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use bmodel::commands::{self, Output};
+use bmodel::{Model, Monitor, Point, Result, Source};
+
+use crate::console::Console;
+use crate::{Status, arguments, flags};
+
+/// Compiles the model, and shows its warnings before any long work.
+fn load(given: &flags::Model, console: &Console) -> Result<Model> {
+    let model = Model::compile(&Source::read(&given.file)?, &given.inputs.data())?;
+    console.show(&model.warnings());
+    Ok(model)
+}
+
+fn with_model(
+    given: &flags::Model,
+    is_strict: bool,
+    console: &Console,
+    work: impl FnOnce(&Model, &Monitor) -> Result<Output>,
+) -> Status {
+    console.present(
+        load(given, console).and_then(|model| console.while_working(|monitor| work(&model, monitor))),
+        is_strict,
+    )
+}
+
+pub fn run(given: &arguments::Run, console: &Console) -> Status {
+    let (mut run, format) = (commands::Run::default(), console.format(given.model.json));
+    (run.output, run.report, run.plot) = (given.showing.output.clone(), given.report.clone(), given.plot);
+    let options = || {
+        let mut options = given.inference.options(&given.showing.only)?;
+        (options.prior, options.shard, options.ess, options.max_draws) =
+            (given.prior, given.shard, given.ess, given.max_draws);
+        Ok(options)
+    };
+    let Some(column) = &given.by else {
+        return with_model(&given.model, given.showing.strict, console, |model, monitor| {
+            run.execute(model, &options()?, format, monitor)
+        });
+    };
+    let output = console.while_working(|monitor| {
+        run.execute_by(
+            &Source::read(&given.model.file)?,
+            &given.model.inputs.data(),
+            column,
+            &options()?,
+            format,
+            monitor,
+        )
+    });
+    console.present(output, given.showing.strict)
+}
+
+pub fn check(given: &flags::Model, console: &Console) -> Status {
+    console.present(load(given, console).map(|model| commands::check(&model, console.format(given.json))), false)
+}
+
+pub fn explain(given: &arguments::Explain, console: &Console) -> Status {
+    let output = load(&given.model, console).and_then(|model| match given.dot {
+        true => commands::dot(&model, given.method),
+        false => commands::explain(&model, given.method, console.format(given.model.json)),
+    });
+    console.present(output, false)
+}
+
+pub fn density(given: &arguments::Density, console: &Console) -> Status {
+    let at_point = |model| commands::density(&model, &Point::read(&given.at)?, console.format(given.model.json));
+    console.present(load(&given.model, console).and_then(at_point), false)
+}
+
+pub fn predict(given: &arguments::Predict, console: &Console) -> Status {
+    let mut predict = commands::Predict::default();
+    (predict.new, predict.fit, predict.output) = (given.new.clone(), given.fit.clone(), given.showing.output.clone());
+    with_model(&given.model, given.showing.strict, console, |model, monitor| {
+        predict.execute(
+            model,
+            &given.inference.options(&given.showing.only)?,
+            console.format(given.model.json),
+            monitor,
+        )
+    })
+}
+
+pub fn compare(given: &arguments::Compare, console: &Console) -> Status {
+    let mut compare = commands::Compare::default();
+    compare.pointwise = given.pointwise;
+    let output = console.while_working(|monitor| {
+        let (sources, options) =
+            (given.files.iter().map(Source::read).collect::<Result<Vec<_>>>()?, given.inference.options(&[])?);
+        compare.execute(&sources, &given.inputs.data(), &options, console.format(given.json), monitor)
+    });
+    console.present(output, given.strict)
+}
+
+pub fn summary(given: &arguments::Summary, console: &Console) -> Status {
+    let mut summary = commands::Summary::default();
+    (summary.partial, summary.only, summary.output) =
+        (given.partial, given.showing.only.clone(), given.showing.output.clone());
+    console.present(summary.execute(&given.files, console.format(given.json)), given.showing.strict)
+}
+
+pub fn calibrate(given: &arguments::Calibrate, console: &Console) -> Status {
+    let mut calibrate = commands::Calibrate::default();
+    (calibrate.rounds, calibrate.output) = (given.rounds, given.output.clone());
+    with_model(&given.model, given.strict, console, |model, monitor| {
+        let mut options = given.inference.options(&given.only)?;
+        options.shard = given.shard;
+        calibrate.execute(model, &options, console.format(given.model.json), monitor)
+    })
+}
+
+/// A file that fails does not stop those after it.
+pub fn fmt(given: &arguments::Fmt, console: &Console) -> Status {
+    let differs = |path: &Path| Source::read(path).and_then(|source| Ok(source.formatted()? != source.text()));
+    let mut status = Ok(ExitCode::SUCCESS);
+    for path in &given.files {
+        let own = match if given.check { differs(path) } else { commands::format_file(path) } {
+            Ok(false) => continue,
+            Ok(true) if given.check => {
+                console.print(&format!("{} is not formatted\n", path.display())).and(Err(ExitCode::FAILURE))
+            }
+            Ok(true) => console.print(&format!("formatted {}\n", path.display())),
+            Err(error) => Err(console.fail(error.messages())),
+        };
+        status = status.and(own);
+    }
+    status
+}

@@ -1,0 +1,125 @@
+//! The groups of options that several commands share.
+
+use std::path::PathBuf;
+
+use bmodel::{Data, Family, Method, Options, Point};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+
+#[derive(Args)]
+pub struct Inputs {
+    /// A CSV, TSV or JSON file of data; repeatable
+    #[arg(long, value_name = "FILE")]
+    data: Vec<PathBuf>,
+    /// One input, such as `n=10` or `y=[1, 2]`; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+impl Inputs {
+    pub fn data(&self) -> Data {
+        let files = self.data.iter().fold(Data::new(), Data::file);
+        self.set.iter().fold(files, |data, (name, text)| data.literal(name, text))
+    }
+}
+
+#[derive(Args)]
+pub struct Model {
+    /// The model
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().trim_matches('`').to_owned(), value.to_owned()))
+}
+
+pub fn counting(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+fn open_probability(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|&p| p > 0.0 && p < 1.0).ok_or_else(|| "it must be above 0 and below 1".into())
+}
+
+pub fn method() -> impl TypedValueParser<Value = Method> {
+    let listed = Method::ALL.iter().map(|method| PossibleValue::new(method.name()).help(method.about()));
+    PossibleValuesParser::new(listed).map(|name| Method::named(&name).unwrap_or_default())
+}
+
+fn family() -> impl TypedValueParser<Value = Family> {
+    let names = PossibleValuesParser::new(["full-rank", "mean-field"]);
+    names.map(|name| if name == "full-rank" { Family::FullRank } else { Family::MeanField })
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Inference")]
+pub struct Inference {
+    /// How to infer
+    #[arg(long, default_value = "auto", value_parser = method())]
+    method: Method,
+    /// Independent chains
+    #[arg(long, value_name = "N", default_value_t = Options::default().chains, value_parser = counting(1000))]
+    chains: usize,
+    /// Draws in each chain
+    #[arg(long, value_name = "N", default_value_t = Options::default().draws, value_parser = counting(1 << 40))]
+    draws: usize,
+    /// Warm-up iterations in each chain [default: as many as the tuning needs]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u32>,
+    /// The acceptance rate that warm-up aims for; higher means smaller steps
+    #[arg(long, value_name = "P", value_parser = open_probability)]
+    target_accept: Option<f64>,
+    /// The most doublings of a NUTS trajectory
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_depth as usize, value_parser = counting(20))]
+    max_depth: usize,
+    /// A JSON file of starting values
+    #[arg(long, value_name = "FILE")]
+    init: Option<PathBuf>,
+    /// One seed gives the same draws on any number of threads [default: a random one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = counting(1024))]
+    threads: Option<usize>,
+    /// Estimate the log evidence where it is not exact
+    #[arg(long)]
+    evidence: bool,
+    /// The Gaussian of `--method vi` [default: full-rank up to 100 dimensions]
+    #[arg(long, value_parser = family())]
+    family: Option<Family>,
+    /// The budget of `--method abc` [default: 500000]
+    #[arg(long, value_name = "N")]
+    simulations: Option<u64>,
+}
+
+impl Inference {
+    pub fn options(&self, only: &[String]) -> bmodel::Result<Options> {
+        let mut options = Options::default();
+        (options.method, options.chains, options.draws) = (self.method, self.chains, self.draws);
+        (options.warmup, options.max_depth) = (self.warmup.map(|count| count as usize), self.max_depth as u32);
+        (options.target_accept, options.threads, options.evidence) = (self.target_accept, self.threads, self.evidence);
+        (options.family, options.simulations, options.only) = (self.family, self.simulations, only.to_vec());
+        options.init = self.init.as_ref().map(Point::read).transpose()?;
+        options.seed = self.seed.unwrap_or(options.seed);
+        Ok(options)
+    }
+}
+
+#[derive(Args)]
+pub struct Showing {
+    /// Save the draws: a .csv for R, or a .zarr for ArviZ
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Report just these, such as `mu,beta[2]`, and in full
+    #[arg(long, value_name = "NAMES")]
+    pub only: Vec<String>,
+    /// Exit with status 1 if a diagnostic fails
+    #[arg(long)]
+    pub strict: bool,
+}

@@ -1,0 +1,105 @@
+//! The interactive session's terminal: reads inputs, hands them to `session`, and prints the replies.
+
+mod editor;
+mod terminal;
+
+use std::io::{BufRead, IsTerminal};
+use std::process::ExitCode;
+
+use bmodel::repl::{self as session, Outcome, Part, Reply, Session};
+use bmodel::{Monitor, Options, Style};
+
+use crate::console::{Console, INTERRUPTED};
+use crate::{Status, arguments};
+
+const PROMPT: &str = "> ";
+const CONTINUATION: &str = ". ";
+const NOT_TEXT: &str = "a line is not UTF-8 text, and was skipped";
+
+pub fn run(start: &arguments::Repl, console: &Console) -> Status {
+    let mut options = Options::default();
+    options.seed = start.seed.unwrap_or(options.seed);
+    let session = Session::new(&options, &start.inputs.data()).map_err(|error| console.fail(error.messages()))?;
+    let mut repl = Repl { session, console };
+    if let Some(file) = &start.file
+        && repl.turn(|session, style, monitor| session.open(file, style, monitor))? != Outcome::Done
+    {
+        return Err(ExitCode::FAILURE);
+    }
+    if std::io::stdin().is_terminal() { terminal::run(&mut repl) } else { piped(&mut repl, start.echo) }
+}
+
+struct Repl<'c> {
+    session: Session,
+    console: &'c Console,
+}
+
+impl Repl<'_> {
+    fn enter(&mut self, input: &str) -> Result<Outcome, ExitCode> {
+        self.turn(|session, style, monitor| session.enter(input, style, monitor))
+    }
+
+    fn turn(
+        &mut self,
+        work: impl FnOnce(&mut Session, Style, &Monitor) -> bmodel::Result<Reply>,
+    ) -> Result<Outcome, ExitCode> {
+        let reply = self.console.while_working(|monitor| work(&mut self.session, self.console.style(), monitor));
+        let Reply { parts, outcome, .. } = reply.map_err(|error| self.console.fail(error.messages()))?;
+        for part in parts {
+            match part {
+                Part::Text(text) => drop(self.console.print(&text)?),
+                Part::Message(message) => self.console.show(&[message]),
+                _ => {}
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+/// Gathers lines into inputs. It reads ahead only where it must, so that a program can converse through a pipe.
+fn next_input<E>(
+    lines: &mut std::iter::Peekable<impl Iterator<Item = Result<String, E>>>,
+) -> Option<Result<String, E>> {
+    let mut input = match lines.next()? {
+        Ok(line) => line,
+        error => return Some(error),
+    };
+    loop {
+        let (must, may) = (session::is_incomplete(&input), session::may_go_on(&input));
+        let goes_on = |line: &Result<String, E>| {
+            let Ok(line) = line.as_deref().map(str::trim_start) else { return false };
+            must || line.starts_with('{') || line.split([' ', '{']).next() == Some("else")
+        };
+        match (must || may).then(|| lines.next_if(goes_on)) {
+            Some(Some(Ok(line))) => input = input + "\n" + &line,
+            _ => return Some(Ok(input)),
+        }
+    }
+}
+
+fn piped(repl: &mut Repl, echo: bool) -> Result<ExitCode, ExitCode> {
+    let (mut lines, mut status) = (std::io::stdin().lock().lines().peekable(), ExitCode::SUCCESS);
+    while let Some(input) = next_input(&mut lines) {
+        let input = match input {
+            Ok(input) => input,
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                status = repl.console.refuse(NOT_TEXT, None);
+                continue;
+            }
+            Err(error) => return Err(repl.console.refuse(format!("cannot read the input: {error}"), None)),
+        };
+        if echo {
+            repl.console.print(&format!("{PROMPT}{}\n", input.replace('\n', &format!("\n{CONTINUATION}"))))?;
+        }
+        match repl.enter(&input)? {
+            Outcome::Failed => status = ExitCode::FAILURE,
+            Outcome::Confirm { concern, input } => {
+                status = repl.console.refuse(concern, Some(format!("to overwrite it, write `{input}`")));
+            }
+            Outcome::Interrupted => return Err(ExitCode::from(INTERRUPTED)),
+            Outcome::Quit => break,
+            _ => {}
+        }
+    }
+    Ok(status)
+}

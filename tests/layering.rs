@@ -1,0 +1,31 @@
+//! Holds the imports of `src/` to the order of the folders in docs/architecture.md.
+
+use std::path::{Path, PathBuf};
+
+fn sources(path: &Path) -> Vec<PathBuf> {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => path.extension().filter(|&extension| extension == "rs").map(|_| path.into()).into_iter().collect(),
+    }
+}
+
+#[test]
+fn a_folder_imports_only_from_those_above_it() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let manual = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let table = manual.lines().skip_while(|line| !line.starts_with("| Folder")).take_while(|line| !line.is_empty());
+    let folders: Vec<&str> = table.skip(2).filter_map(|row| row.split('`').nth(1)).collect();
+    let rank = |name: &str| folders.iter().position(|folder| *folder == name);
+    for file in sources(&root.join("src")) {
+        let top = file.strip_prefix(root.join("src")).unwrap().iter().next().unwrap().to_str().unwrap();
+        let folder = top.trim_end_matches(".rs");
+        if ["lib", "bin"].contains(&folder) {
+            continue;
+        }
+        let own = rank(folder).unwrap_or_else(|| panic!("docs/architecture.md does not list `{folder}`"));
+        for rest in std::fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
+            let used = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+            assert!(rank(used).is_some_and(|used| used <= own), "{} imports `crate::{used}`", file.display());
+        }
+    }
+}
