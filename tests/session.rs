@@ -178,6 +178,8 @@ fn saving_overwrites_another_file_only_when_told_to() {
     assert_eq!((refused.status, &*content()), (1, "precious"));
     assert_eq!(typed_in(&folder, &[], "a = 1\n:save! model.bmodel\na = 2\n:save model.bmodel").status, 0);
     assert!(content().starts_with("a = 2\n"));
+    folder.write("y.txt", "y\n1\n");
+    assert_has(&typed_in(&folder, &[], "data y from \"y.txt\"\n:save! y.txt").errors, "would overwrite");
     for path in ["no/such/folder.bmodel", ".", "data.csv"] {
         assert_has(&typed_in(&folder, &[], format!("a = 1\n:save! {path}")).errors, "cannot write");
     }

@@ -3,7 +3,6 @@
 //! Invariant: a script holds its data or names their files, by paths from the working folder, so that a saved one
 //! needs no `--data` or `--set`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use super::{Session, settings};
 use crate::compile::Inputs;
 use crate::data::DataFile;
 use crate::diagnostic::{Diagnostic, Severity, Source, Span};
+use crate::report::Pending;
 use crate::syntax::ast::{Input, Name, Statement, StatementKind};
 use crate::syntax::{parse, quote_name};
 use crate::workflow::{Program, read_source};
@@ -107,15 +107,6 @@ fn is_data_file(path: &Path) -> bool {
     path.extension().is_some_and(|own| ["csv", "tsv", "json"].iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
-/// An older file is replaced only once the new one is whole.
-fn write_whole(path: &Path, text: &str) -> std::io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut file = tempfile::Builder::new().make_in(folder_of(&path), |own| std::fs::File::create_new(own))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
 impl Session {
     pub(super) fn load(&mut self, path: &Path, turn: &mut Turn) -> Attempt<()> {
         if is_data_file(path) {
@@ -175,13 +166,11 @@ impl Session {
         let name = path.display();
         let refusal = match () {
             _ if self.current.script.0.is_empty() => Some("the model is empty"),
-            _ if path.is_dir() => Some("it is a directory"),
             _ if is_data_file(path) => Some("that is a data file's name, and a model's ends in .bmodel"),
-            _ if path.exists() && !path.is_file() => Some("it is not an ordinary file"),
             _ => None,
         };
-        let cannot = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("cannot write {name}: {cause}"));
-        refusal.map_or(Ok(()), |cause| Err(cannot(&cause)))?;
+        refusal.map_or(Ok(()), |cause| Err(Diagnostic::error(format!("cannot write {name}: {cause}"))))?;
+        let file = Pending::new(path, &self.current.program.model.files)?;
         let is_ours = self.on_disk.is_some() && std::fs::read_to_string(path).ok() == self.on_disk;
         if path.exists() && !is_ours && !overwrites {
             let (concern, input) =
@@ -191,7 +180,7 @@ impl Session {
         }
         let model = with_paths(&self.current.source.text, |file| seen_from(folder_of(path), file))?;
         let text = format!("{model}{OPTIONS_COMMENT}{}\n", settings::flags(&self.options));
-        write_whole(path, &text).map_err(|error| cannot(&error.kind()))?;
+        file.write(|out| out.write_all(text.as_bytes()))?;
         self.on_disk = Some(text);
         turn.note(&format!("saved {name}"));
         Ok(())

@@ -183,7 +183,7 @@ def gaussian_process(z: Array) -> Result:
     fit = -0.5 * (white**2).sum((1, 2)) - np.log(np.diagonal(factor, axis1=1, axis2=2)[:, :n]).sum(1)
     curve = factor[:, n:] @ np.concatenate([white, rng.normal(size=(len(fit), 3, 1))], axis=1)
     shown = dict(zip(["height", "reach", "noise"], np.exp(z), strict=True))
-    prior = half_normal(z[0], 2) + normal(z[1], 0.5, 0.5) + normal(z[2], -1.5, 0.5)
+    prior = normal(z[0], 0, 0.5) + normal(z[1], 0.5, 0.5) + normal(z[2], -1.5, 0.5)
     return prior + fit, shown | {f"curve[{at + 1}]": curve[:, at, 0] for at in range(3)}
 
 
