@@ -5,17 +5,18 @@ Each model is written again in NumPy, over unconstrained coordinates, and integr
 
 import csv
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats  # type: ignore[import-untyped]
-from scipy.special import expit, logsumexp  # type: ignore[import-untyped]
+from scipy import stats
+from scipy.special import expit, logsumexp
 
 Array = NDArray[np.float64]
 # From coordinates, a row each with a column for each draw, to the log density and the reported quantities.
-Result = tuple[Array, dict[str, Array]]
+Result = tuple[Array, Mapping[str, NDArray[Any]]]
 Model = Callable[[Array], Result]
 
 HERE = Path(__file__).parent
@@ -174,7 +175,7 @@ def forecast(z: Array) -> Result:
 
 def gaussian_process(z: Array) -> Result:
     (height, reach, noise), y = np.exp(z)[:, :, None, None], column("curve", "y")
-    places, n = np.vstack([column("curve", "x"), [[2], [5.5], [13]]]), len(y)
+    places, n = np.vstack([column("curve", "x"), np.array([[2], [5.5], [13]])]), len(y)
     r = np.sqrt(5) * np.abs(places - places.T) / reach
     kernel = height**2 * (1 + r + r * r / 3) * np.exp(-r)
     # Below the readings' rows, a Cholesky factor holds the law of the new places given the readings.
