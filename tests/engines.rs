@@ -189,3 +189,10 @@ fn an_engine_that_cannot_run_a_model_names_one_that_can() {
     let near = Folder::with_model("mu ~ Normal(0, 1)\nsim ~ Normal(mu, 1)\nobserve 1 ~ Near(sim)");
     assert!(near.refusal(&["run", "model.bmodel", "--method", "vi"]).contains("--method abc"));
 }
+
+#[test]
+fn a_quantity_that_is_not_reported_is_still_checked() {
+    let model = "x ~ Normal(0, 2)\nobserve 9 ~ Normal(x^2, 0.1)\nother ~ Cauchy(0, 1)\nobserve 1 ~ Normal(other, 1)";
+    let said = warnings(&run(model, "auto", 1, &["--only", "other", "--chains", "16", "--draws", "200"]));
+    assert!(said.contains("disagree about `x`"), "{said}");
+}

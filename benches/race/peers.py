@@ -43,7 +43,7 @@ def run_nutpie(stan: Path, data: Path, seed: int, *, adaptation: str) -> Result:
     manifest = {"build_id": stanli.build_id(), "mir": stanli.stan_to_mir(code), "name": stan.stem}
     library = nutpie._lib.StanLibrary(str(stanli._runtime_lib_path()))
     model = CompiledStanModel(dims={}, _coords={}, code=code, data=None, library=library, model=None)
-    model = model.with_data(**json.loads(data.read_text()), **{"__stanli": manifest})
+    model = model.with_data(**json.loads(data.read_text()), __stanli=manifest)
     compiled = time.perf_counter()
     trace = nutpie.sample(
         model, chains=CHAINS, seed=seed, tune=WARMUP, draws=DRAWS, cores=1, adaptation=adaptation, progress_bar=False

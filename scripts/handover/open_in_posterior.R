@@ -24,7 +24,9 @@ stopifnot(
 
 for (name in c("noise", "gain", "base[north]")) {
   chains <- posterior::extract_variable_matrix(draws, name)
-  agrees <- function(value, field, tolerance) isTRUE(all.equal(value, figure(printed, name, field), tolerance = tolerance))
+  agrees <- function(value, field, tolerance) {
+    isTRUE(all.equal(value, figure(printed, name, field), tolerance = tolerance))
+  }
   stopifnot(
     agrees(mean(chains), "mean", 1e-9),
     agrees(sd(chains), "sd", 1e-9),

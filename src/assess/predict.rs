@@ -119,9 +119,7 @@ impl Prediction {
     pub fn posterior(&self, fit: &Fit, outputs: &[Output], all_draws: bool) -> Result<Posterior> {
         let mut posterior = fit.posterior(outputs, &fit.model.texts, all_draws)?;
         if fit.is_markov() {
-            let of_unknowns = fit.posterior(&self.fitted.declared, &fit.model.texts, false)?.warnings;
-            posterior.warnings.retain(|own| !of_unknowns.iter().any(|other| other.help == own.help));
-            posterior.warnings.splice(..0, of_unknowns);
+            fit.add_doubts(&mut posterior, &self.fitted.declared)?;
         }
         Ok(posterior)
     }

@@ -71,6 +71,14 @@ impl Fit {
         Ok(Posterior { method: method.into(), variables, draws, warnings, seconds })
     }
 
+    /// Puts first the warnings about `unreported`, since a chain that mixes badly in anything is right in nothing.
+    pub fn add_doubts(&self, posterior: &mut Posterior, unreported: &[Output]) -> Result<()> {
+        let doubts = self.posterior(unreported, &self.model.texts, false)?.warnings;
+        posterior.warnings.retain(|own| !doubts.iter().any(|other| other.help == own.help));
+        posterior.warnings.splice(..0, doubts);
+        Ok(())
+    }
+
     /// Fills in a variable's figures. `moments` are an exact mean and variance, and only text has a `label`.
     pub(super) fn answer(
         &self,

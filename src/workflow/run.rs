@@ -31,7 +31,12 @@ impl<'a> Request<'a> {
     /// With `all_draws`, exact quantities are drawn too.
     pub fn run(self, all_draws: bool, monitor: &Monitor) -> Result<Run<'a>> {
         let fit = Fit::new(self.program, self.options, monitor)?;
-        let posterior = fit.posterior(&self.outputs, &fit.model.texts, all_draws)?;
+        let mut posterior = fit.posterior(&self.outputs, &fit.model.texts, all_draws)?;
+        let is_sampled = |output: &&Output| fit.plan.sampled().any(|site| site.names.base == output.names.base);
+        let sampled: Vec<Output> = fit.model.outputs.iter().filter(is_sampled).cloned().collect();
+        if fit.is_markov() && !sampled.iter().all(|own| self.outputs.iter().any(|shown| shown.node == own.node)) {
+            fit.add_doubts(&mut posterior, &sampled)?;
+        }
         Ok(Run { request: self, fit, posterior })
     }
 }

@@ -170,7 +170,7 @@ def forecast(z: Array) -> Result:
         ahead.append(rng.normal(usual + memory * (ahead[-1] - usual), shock))
     shown = {"memory": memory, "shock": shock, "ahead[1]": ahead[1], "ahead[7]": ahead[7]}
     fit = normal(level[1:], usual + memory * (level[:-1] - usual), shock).sum(0)
-    return prior + fit, shown | {"flood": np.max(ahead[1:], axis=0) > 11}
+    return prior + fit, shown | {"flood": np.where(np.max(ahead[1:], axis=0) > 11, 1.0, 0.0)}
 
 
 def gaussian_process(z: Array) -> Result:
