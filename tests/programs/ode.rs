@@ -19,6 +19,9 @@ fn no_pulse_is_stepped_over() {
         ("(t - 100)^2 < 1e-4", 0.02),
         ("cos(2 * pi * t / 24) > cos(2 * pi * 0.01 / 24)", 0.2),
         ("sum(d < t and t <= d + 0.5 for d in [10, 10.5, 10.7, 200])", 2.0),
+        ("t * t - 200 * t + 10000 < 1e-4", 0.02),
+        ("exp(t) - exp(t) > 0", 0.0),
+        ("2 * t + (100 < t < 100.001) > t + t", 0.001),
         ("if t > 90 then log(t - 90) < 0 else 0", 1.0),
     ];
     for (rate, area) in areas {

@@ -12,6 +12,10 @@ use crate::ops::{Interval, MAX_ARITY, Map};
 /// Bounds can be loose, so a stretch below this share of the whole is judged by its two ends alone.
 const SHORTEST_PULSE: f64 = 1e-6;
 
+/// Where bounds keep failing to decide, as in `2 * t > t + t`, that stretch grows to this share of the way they have
+/// failed for. Otherwise each solve would look at a million stretches.
+const SHARE_OF_DOUBT: f64 = 1.0 / 256.0;
+
 /// Writes the register that it names last.
 type Step = (Map, [u32; MAX_ARITY], u32);
 
@@ -75,7 +79,8 @@ impl Switches {
             *register = [value; 2];
         }
         let margin = 1e-12 * (end - start) + 16.0 * f64::EPSILON * start.abs().max(end.abs());
-        Jumps { each: &self.each, next, registers, end, shortest: SHORTEST_PULSE * (end - start), margin }
+        let shortest = SHORTEST_PULSE * (end - start);
+        Jumps { each: &self.each, next, registers, end, shortest, doubtful_since: start, margin }
     }
 }
 
@@ -87,6 +92,8 @@ pub struct Jumps<'a> {
     registers: &'a mut [[f64; 2]],
     end: f64,
     shortest: f64,
+    /// The end of the last stretch that bounds ruled out.
+    doubtful_since: f64,
     /// Rounding cannot move a switch this far.
     margin: f64,
 }
@@ -97,6 +104,7 @@ impl Jumps<'_> {
         let mut first = f64::INFINITY;
         for (which, steps) in self.each.iter().enumerate() {
             if self.next[which] <= t {
+                self.doubtful_since = t;
                 self.next[which] = self.first(steps, t, self.end.max(t)).unwrap_or(f64::INFINITY);
             }
             first = first.min(self.next[which]);
@@ -107,11 +115,16 @@ impl Jumps<'_> {
     fn first(&mut self, steps: &[Step], from: f64, to: f64) -> Option<f64> {
         let ([low, high], middle) = (self.bounds(steps, [from, to]), from.midpoint(to));
         if low == high {
+            self.doubtful_since = to;
             return None;
         }
         let [at_from, at_to] = [from, to].map(|t| self.bounds(steps, [t; 2])[0]);
-        let is_undefined = at_from.is_nan() && at_to.is_nan() && to - from <= 1e3 * self.shortest;
-        if is_undefined || (to - from <= self.shortest.max(self.margin) && at_from == at_to) {
+        if at_from.is_nan() && at_to.is_nan() && to - from <= 1e3 * self.shortest {
+            self.doubtful_since = to;
+            return None;
+        }
+        let shortest = self.shortest.max(self.margin).max(SHARE_OF_DOUBT * (from - self.doubtful_since));
+        if to - from <= shortest && at_from == at_to {
             return None;
         }
         if to - from <= self.margin {
@@ -124,7 +137,10 @@ impl Jumps<'_> {
         self.registers[0] = times;
         for &(map, arguments, target) in steps {
             let read = std::array::from_fn(|which| self.registers[arguments[which.min(map.arity() - 1)] as usize]);
-            self.registers[target as usize] = bounds(map, read);
+            // Bounds alone would not know that a number cancels itself.
+            let cancels = arguments[0] == arguments[1] && matches!(map, Map::Sub | Map::Less | Map::LessOrEqual);
+            self.registers[target as usize] =
+                if cancels { [map.value(&[0.0; MAX_ARITY]); 2] } else { bounds(map, read) };
         }
         self.registers[self.registers.len() - 1]
     }
