@@ -39,8 +39,13 @@ fn normal_density(z: f64) -> f64 {
     (-0.5 * z * z).exp() / TAU.sqrt()
 }
 
+/// A NaN passes through as it is, since its bits say which cell of the data was missing.
 fn sign(x: f64) -> f64 {
-    if x == 0.0 { 0.0 } else { x.signum() }
+    match x {
+        0.0 => 0.0,
+        _ if x.is_nan() => x,
+        _ => x.signum(),
+    }
 }
 
 /// The derivatives of a beta tail by `a`, `b`, `x` and `1 - x`. The last two always move together, so the whole

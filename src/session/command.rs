@@ -7,7 +7,8 @@ use super::reply::{Attempt, Outcome, Turn};
 use super::script::abridged;
 use super::{Session, edit, help, settings};
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::{report, workflow};
+use crate::report;
+use crate::workflow;
 
 pub struct Command {
     pub name: &'static str,
