@@ -1,6 +1,6 @@
 //! The commands, which start with a colon.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::reply::{Attempt, Outcome, Turn};
@@ -110,10 +110,15 @@ pub fn find(name: &str) -> Result<&'static Command, Diagnostic> {
 fn path(typed: &str) -> PathBuf {
     let quoted =
         ['"', '\''].iter().find_map(|&quote| typed.strip_prefix(quote).map(|rest| rest.trim_end_matches(quote)));
-    let text = quoted.map_or_else(|| rustyline::completion::unescape(typed, cfg!(unix).then_some('\\')), Into::into);
+    let mut is_escaped = false;
+    let is_kept = |&letter: &char| {
+        is_escaped = cfg!(unix) && letter == '\\' && !is_escaped;
+        !is_escaped
+    };
+    let text: String = quoted.map_or_else(|| typed.chars().filter(is_kept).collect(), Into::into);
     match (text.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
-        _ => Path::new(&*text).to_owned(),
+        _ => text.into(),
     }
 }
 
