@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::centring::Tuner;
 use crate::graph::Node;
 use crate::infer::LogDensity;
-
 use crate::tape::{Sum, Tape};
 
 /// A clone shares the tape, and has its own memory and its own centring.
@@ -15,33 +14,30 @@ pub struct Target {
     tuner: Option<Arc<Tuner>>,
     memory: Vec<f64>,
     dim: usize,
-    inputs: usize,
+    centring: Vec<f64>,
     /// Shares a large likelihood out among threads.
     pub is_threaded: bool,
 }
 
 impl Target {
-    pub(super) fn new(inputs: &[u32], dim: usize, terms: &[Node], tuner: Option<Tuner>) -> Target {
+    pub(super) fn new(inputs: &[u32], centring: Vec<f64>, terms: &[Node], tuner: Option<Tuner>) -> Target {
+        let dim = inputs.len() - centring.len();
         let tape = Arc::new(Tape::with_gradient(inputs, dim, &Sum::fused(terms)));
-        Target { tape, tuner: tuner.map(Arc::new), memory: Vec::new(), dim, inputs: inputs.len(), is_threaded: false }
+        Target { tape, tuner: tuner.map(Arc::new), memory: Vec::new(), dim, centring, is_threaded: false }
     }
 
-    /// How far each hierarchical unknown is centred.
+    /// The inputs that follow the coordinates.
     pub fn centring(&self) -> Vec<f64> {
-        self.memory.get(self.dim..self.inputs).map_or_else(|| vec![0.0; self.inputs - self.dim], <[f64]>::to_vec)
-    }
-}
-
-impl LogDensity for Target {
-    fn dim(&self) -> usize {
-        self.dim
+        self.centring.clone()
     }
 
-    fn eval(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+    /// `inputs` are the coordinates, and may run on into the centring.
+    fn eval_inputs(&mut self, inputs: &[f64], gradient: &mut [f64]) -> f64 {
         if self.memory.is_empty() {
             self.memory = self.tape.memory();
+            self.load_centring();
         }
-        self.memory[..self.dim].copy_from_slice(position);
+        self.memory[..inputs.len()].copy_from_slice(inputs);
         let (log_density, slopes) = self.tape.gradient(&mut self.memory, self.is_threaded);
         if !log_density.is_finite() {
             gradient.fill(0.0);
@@ -51,17 +47,31 @@ impl LogDensity for Target {
         log_density
     }
 
+    fn load_centring(&mut self) {
+        self.memory[self.dim..][..self.centring.len()].copy_from_slice(&self.centring);
+    }
+}
+
+impl LogDensity for Target {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn eval(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        self.eval_inputs(position, gradient)
+    }
+
     fn can_recentre(&self) -> bool {
         self.tuner.is_some()
     }
 
     fn recentre(&mut self, points: &mut [Vec<f64>]) -> u64 {
         let (Some(tuner), mut evaluations) = (self.tuner.clone().filter(|_| !points.is_empty()), 0) else { return 0 };
-        let new = tuner.retune(&self.centring(), points, &mut |position, gradient| {
+        self.centring = tuner.retune(&self.centring(), points, &mut |inputs, gradient| {
             evaluations += 1;
-            self.eval(position, gradient)
+            self.eval_inputs(inputs, gradient)
         });
-        self.memory[self.dim..self.inputs].copy_from_slice(&new);
+        self.load_centring();
         evaluations
     }
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::graph::{Definition, Node, Substitution, close};
 use crate::model::{Ids, Model, Site};
 use crate::ops::Interval;
-use centring::Hierarchy;
+use centring::{Hierarchy, Shape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Measure {
@@ -45,7 +45,8 @@ impl Space {
         let (mut ids, mut hierarchy): (Ids, _) = (model.ids, Hierarchy::default());
         let (mut coordinates, mut is_bounded, mut definitions) = (Vec::new(), Vec::new(), Vec::new());
         let (mut inverses, mut terms, mut jacobians) = (Vec::new(), Vec::new(), Vec::new());
-        for site in sites {
+        let shapes = if measure == Measure::Sampling { centring::shapes(sites) } else { vec![None; sites.len()] };
+        for (site, shape) in sites.iter().zip(shapes) {
             let Some((dist, value)) = site.draws().filter(|_| !site.ids().is_empty()) else {
                 terms.push((site.log_density(), site.span));
                 continue;
@@ -58,8 +59,12 @@ impl Space {
                 coordinates.len(),
                 support.range() != Interval::ALL || dist.width() > 1 && dist.name() != "MvNormal",
             );
-            let (constrained, inverse, log_density) = if measure == Measure::Sampling && centring::suits(site) {
-                hierarchy.add(dist, value, &free, first, &mut ids)
+            if shape == Some(Shape::Intercept) {
+                hierarchy.add_intercepts(value, first, definitions.len());
+            }
+            let (constrained, inverse, log_density) = if let Some(shape) = shape.filter(|&own| own != Shape::Intercept)
+            {
+                hierarchy.add(shape, (dist, value), &free, first, &mut ids)
             } else {
                 let (constrained, jacobian) = transform::constrain(&support, &free, dist.rows, dist.width());
                 jacobians.extend(Some(jacobian).filter(|_| measure != Measure::AsWritten));
@@ -69,6 +74,7 @@ impl Space {
             inverses.push(inverse);
             terms.push((log_density, site.span));
         }
+        hierarchy.offset_intercepts(&mut definitions, &mut ids);
         let solved = close(&definitions).map_err(|cycle| {
             Diagnostic::error(format!("the bounds of `{}` depend on itself", model.name_of(cycle.0)))
         })?;
@@ -84,9 +90,9 @@ impl Space {
         })
     }
 
-    /// The coordinates, and then how far each hierarchical one is centred.
+    /// The coordinates, and then the settings of their centring.
     pub fn inputs(&self) -> Vec<u32> {
-        [&self.coordinates[..], &self.hierarchy.ids].concat()
+        [&self.coordinates[..], &self.hierarchy.ids()].concat()
     }
 
     /// How many unknowns are centred by degrees.
@@ -102,8 +108,8 @@ impl Space {
     /// Another log density of the same unknowns. The space must not be one for [`Measure::Sampling`].
     pub fn target_of(&mut self, terms: &[Node]) -> Target {
         let terms: Vec<Node> = terms.iter().chain(&self.jacobians).map(|term| self.solved.apply(term)).collect();
-        let centring = self.hierarchy.tuner(&self.inputs(), &mut self.solved);
-        Target::new(&self.inputs(), self.coordinates.len(), &terms, centring)
+        let tuner = self.hierarchy.tuner(&self.inputs(), &mut self.solved);
+        Target::new(&self.inputs(), self.hierarchy.first_values(), &terms, tuner)
     }
 
     /// The statement that most often has no finite density at random points.
@@ -111,6 +117,8 @@ impl Space {
         let totals: Vec<Node> = self.terms.iter().map(|(term, _)| self.solved.apply(term).sum()).collect();
         let (tape, mut rng) = (crate::tape::Tape::forward_only(&self.inputs(), &totals), crate::math::rng_stream(0, 0));
         let (mut memory, mut failures) = (tape.memory(), vec![0; totals.len()]);
+        let readings = self.hierarchy.first_values();
+        memory[self.coordinates.len()..][..readings.len()].copy_from_slice(&readings);
         for _ in 0..20 {
             memory[..self.coordinates.len()].fill_with(|| rand::RngExt::random_range(&mut rng, -2.0..2.0));
             tape.forward(&mut memory, &mut rng);

@@ -28,7 +28,6 @@ const MAX_BURN_IN_WINDOWS: usize = 20;
 const FIRST_WINDOW: usize = 25;
 /// The transitions before each recentring.
 const RECENTRING_WINDOWS: [usize; 3] = [8, 24, 40];
-const RECENTRING_POINTS: usize = 8;
 /// Transitions that tune only the step size, for a near-Gaussian target and for any other.
 const SHORT_FINISH: usize = 40;
 const LONG_FINISH: usize = 100;
@@ -143,19 +142,20 @@ impl<'a> Warmup<'a, '_> {
             }
             self.history.clear();
             self.advance(window)?;
-            let recent = self.history.iter().rev().step_by(window / RECENTRING_POINTS).take(RECENTRING_POINTS);
-            let mut positions: Vec<Vec<f64>> = recent.map(|point| point.position.clone()).collect();
-            positions.reverse();
-            self.target.recentre(&mut positions);
-
-            let points: Vec<Point> =
-                positions.into_iter().map(|position| self.target.point(position)).filter(Point::is_valid).collect();
-            self.history.clear();
-            self.state = points.last()?.clone();
-            self.tuning.metric =
-                Sample::new(&points).map_or_else(|| gradient_metric(&self.state), |sample| sample.diagonal_metric());
+            self.recentre_history()?;
+            let sample = Sample::new(&self.history[self.history.len() / 2..]);
+            self.tuning.metric = sample.map_or_else(|| gradient_metric(&self.state), |sample| sample.diagonal_metric());
             self.restart_step_size();
         }
+        Some(())
+    }
+
+    /// Leaves the metric stale.
+    fn recentre_history(&mut self) -> Option<()> {
+        let mut positions: Vec<Vec<f64>> = self.history.drain(..).map(|point| point.position).collect();
+        self.target.recentre(&mut positions);
+        self.history.extend(positions.into_iter().map(|position| self.target.point(position)).filter(Point::is_valid));
+        self.state = self.history.last()?.clone();
         Some(())
     }
 
@@ -170,6 +170,10 @@ impl<'a> Warmup<'a, '_> {
             let stale = self.history.len();
             self.advance(length)?;
             self.tuning.max_depth = self.settings.max_depth.min(self.tuning.max_depth + 1);
+            // Wide scales can take hundreds of transitions to come down, and a centring measured on the way is a poor one.
+            if self.target.can_recentre() && stale > 0 {
+                self.recentre_history()?;
+            }
             // A few draws know less of the correlations than the Hessian does, for as long as it fits them.
             let misfit = gaussian.as_ref().map_or(f64::INFINITY, |gaussian| gaussian.misfit(&self.history));
             let is_near_gaussian = misfit * (dim as f64).sqrt() < NEAR_GAUSSIAN;
@@ -196,7 +200,7 @@ impl<'a> Warmup<'a, '_> {
                     return Some(finish);
                 }
             }
-            self.history.drain(..stale);
+            self.history.drain(..stale.min(self.history.len()));
             window += window / 2;
         }
         Some(LONG_FINISH)
