@@ -95,6 +95,16 @@ fn two_rates() {
 }
 
 #[test]
+fn capture_recapture() {
+    let log_choose = |n: u32, k: u32| (0..k).map(|i| (f64::from(n - i) / f64::from(i + 1)).ln()).sum::<f64>();
+    let weighed = (150..=3000).map(|fish| (f64::from(fish), (log_choose(fish - 90, 59) - log_choose(fish, 80)).exp()));
+    let total = |of: fn(f64) -> f64| weighed.clone().map(|(fish, weight)| of(fish) * weight).sum::<f64>();
+    let result = exactly("capture_recapture");
+    assert_exact(&result, "fish", "mean", total(|fish| fish) / total(|_| 1.0));
+    assert_exact(&result, "over_500", "mean", total(|fish| f64::from(fish > 500.0)) / total(|_| 1.0));
+}
+
+#[test]
 fn commute() {
     let thousand = example("data/commute_1000.csv");
     let total = std::fs::read_to_string(&thousand).unwrap().lines().filter_map(|line| line.parse::<f64>().ok()).sum();
@@ -146,7 +156,7 @@ macro_rules! sampled {
 
 sampled! {
     ab_test house_prices logistic_regression robust_regression ordinal survival eight_schools varying_intercepts
-    correlated_slopes change_point mixture hidden_markov forecast gaussian_process epidemic
+    correlated_slopes change_point mixture hidden_markov forecast gaussian_process epidemic league
 }
 
 #[test]

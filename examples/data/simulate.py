@@ -1,9 +1,10 @@
 """Writes the simulated data of the examples, beside this file."""
 
 import csv
+import itertools
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 Rows = Iterator[tuple[object, ...]]
@@ -80,7 +81,14 @@ def curve(rng: random.Random) -> Rows:
         yield x, round(rng.gauss(math.sin(x), 0.2), 2)
 
 
-TABLES: list[Callable[[random.Random], Rows]] = [houses, readings, ratings, farms, pupils, fish, faults, river, curve]
+def games(rng: random.Random) -> Rows:
+    yield "home", "away", "home_won"
+    strength = {"Ants": 1, "Bees": 0.5, "Crabs": 0, "Doves": -0.5, "Eels": -1}
+    for home, away in list(itertools.permutations(strength, 2)) * 3:
+        yield home, away, int(rng.random() < 1 / (1 + math.exp(strength[away] - strength[home] - 0.4)))
+
+
+TABLES = [houses, readings, ratings, farms, pupils, fish, faults, river, curve, games]
 
 if __name__ == "__main__":
     for table in TABLES:

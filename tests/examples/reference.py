@@ -207,6 +207,15 @@ def epidemic(z: Array) -> Result:
     return total, {"infection": infection, "recovery": recovery, "R0": infection / recovery}
 
 
+def league(z: Array) -> Result:
+    teams = sorted(set(texts("games", "home")))
+    home, away = (z[[teams.index(team) for team in texts("games", side)]] for side in ("home", "away"))
+    odds = z[5] + home - away
+    fit = (column("games", "home_won") * odds - np.logaddexp(0, odds)).sum(0)
+    shown = {"strength[Ants]": z[0], "strength[Eels]": z[4], "advantage": z[5], "ants_are_best": z[:5].argmax(0) == 0}
+    return normal(z[:5], 0, 1).sum(0) + normal(z[5], 0, 0.5) + fit, shown
+
+
 def two_modes(z: Array) -> Result:
     fit = normal(np.array([5.1, 4.9, 5.0, 5.2, 4.8])[:, None], np.hypot(z[0], 3), 0.2).sum(0)
     return normal(z[0], 1, 4) + fit, {"x": z[0], "east": z[0] > 0}
@@ -264,6 +273,7 @@ STARTS: dict[Model, list[float]] = {
     forecast: [10, 1, -0.7],
     gaussian_process: [0, 0.5, -1.6],
     epidemic: [0.5, -0.7, 2],
+    league: [1, 0.5, 0, -0.5, -1, 0.4],
 }
 
 if __name__ == "__main__":
