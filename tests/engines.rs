@@ -160,6 +160,15 @@ fn abc_warns_when_its_budget_runs_out() {
 }
 
 #[test]
+fn abc_warns_when_summaries_hide_the_groups() {
+    let model = "data g = [1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2]\nm[1:2] ~ Normal(0, 2)
+        observe [-2, 2, -2.2, 2.1, -1.8, 1.9, -2, 2, -2.1, 2.2, -1.9, 1.8] ~ Normal(m[g], 0.2)";
+    let result = run(model, "abc", 1, &["--simulations", "50000"]);
+    assert!(figure(&result, "m[1]", "sd") > 1.0, "the true sd is 0.08");
+    assert!(warnings(&result).contains("summaries"));
+}
+
+#[test]
 fn smc_weighs_two_modes() {
     let density = |x: f64| (-0.5 * ((x - 0.5) / 2.0).powi(2) - 0.5 * ((4.0 - x * x) / 0.3).powi(2)).exp();
     let [left, right] = [-1.0, 1.0].map(|side| (1..5000).map(|k| density(side * f64::from(k) / 1000.0)).sum::<f64>());

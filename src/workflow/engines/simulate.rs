@@ -134,6 +134,12 @@ pub fn run(fit: &mut Fit, options: &Options, monitor: &Monitor) -> Result<()> {
     let (mut observed, mut simulated, mut groups) = (Vec::new(), Vec::new(), Vec::<Group>::new());
     for site in sites.iter().filter(|site| site.role == Role::Observed) {
         let (seen, simulation, tolerance) = statistics(site)?;
+        if site.draws().is_some_and(|(_, value)| value.len() > MOST_ELEMENTS) {
+            let message = "these data were compared only by a few summaries, so whatever those miss, such as the \
+                effect of each group, is left near its prior";
+            let help = "use `--method auto`, or choose the statistics with `Near`";
+            fit.warnings.push(Diagnostic::warning(message).at(site.span, "").help(help));
+        }
         groups.push((observed.len()..observed.len() + seen.len(), tolerance));
         observed.extend_from_slice(seen.values().unwrap_or_default());
         simulated.push(simulation);
