@@ -4,6 +4,7 @@
 
 mod support;
 
+use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
@@ -113,6 +114,15 @@ fn in_own_process(case: &str, path: &Path) -> Vec<f64> {
     String::from_utf8_lossy(&output.stdout).split_whitespace().map(|figure| figure.parse().unwrap()).collect()
 }
 
+/// What merely reading the logistic data costs, which shows where the cache ends.
+fn reading_alone() {
+    let [small, large] = [1, 10].map(|times| {
+        let words: Vec<u64> = (0..(times * CASES[0].1 * (PREDICTORS + 1)) as u64).collect();
+        1e3 * fastest([&mut || _ = black_box(black_box(&words).iter().fold(0, |all, word| all ^ word))])[0]
+    });
+    println!("\nReading the logistic data once: {small:.2} → {large:.2} ms ({:.1}x)", large / small);
+}
+
 fn threads(path: &Path) {
     println!("\n| Logistic | Rows | One thread, s | Two threads, s | Speed-up |\n| --- | --- | --- | --- | --- |");
     for (name, chains, rows, draws) in [("Four chains", 4, 5_000, 1000), ("One chain", 1, 100_000, 200)] {
@@ -150,5 +160,6 @@ fn main() {
         };
         println!("| {case} | {size} → {} | {} |", 10 * size, [(0, 3), (1, 2), (2, 0)].map(cell).join(" | "));
     }
+    reading_alone();
     threads(&paths[0]);
 }
