@@ -62,6 +62,12 @@ impl Support {
         }
     }
 
+    /// Whether it is every real number. Unlike its range, this rules out a bound that moves with an unknown.
+    pub fn is_whole_line(&self) -> bool {
+        let Support::Real([lower, upper]) = self else { return false };
+        lower.uniform() == Some(f64::NEG_INFINITY) && upper.uniform() == Some(f64::INFINITY)
+    }
+
     /// What any number drawn lies in, whatever the unknowns are.
     pub fn range(&self) -> Interval {
         let [lower, upper] = self.bounds();

@@ -10,7 +10,7 @@ use super::block::{Block, Scale};
 use super::state::{Held, Reducer};
 use super::{Conditional, improper};
 use crate::diagnostic::Result;
-use crate::dist::{Dist, Support};
+use crate::dist::Dist;
 use crate::graph::{Affine, Analysis, Form, Node, Reads, Refusal, matrix, unknowns_in};
 use crate::model::Site;
 
@@ -25,8 +25,7 @@ fn normal(site: &Site) -> Option<(&Dist, &Node)> {
 }
 
 fn is_candidate(site: &Site) -> bool {
-    let is_unbounded = |dist: &Dist| matches!(dist.support(), Support::Real([lower, upper]) if lower.uniform() == Some(f64::NEG_INFINITY) && upper.uniform() == Some(f64::INFINITY));
-    site.prior().is_some_and(|dist| normal(site).is_some() || (dist.name() == "Flat" && is_unbounded(dist)))
+    site.prior().is_some_and(|dist| normal(site).is_some() || (dist.name() == "Flat" && dist.support().is_whole_line()))
 }
 
 fn residuals(dist: &Dist, value: &Node) -> Node {

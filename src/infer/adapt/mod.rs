@@ -170,7 +170,7 @@ impl<'a> Warmup<'a, '_> {
             let stale = self.history.len();
             self.advance(length)?;
             self.tuning.max_depth = self.settings.max_depth.min(self.tuning.max_depth + 1);
-            // Wide scales can take hundreds of transitions to come down, and a centring measured on the way is a poor one.
+            // Wide scales can take hundreds of transitions to come down, and a centring measured on the way is poor.
             if self.target.can_recentre() && stale > 0 {
                 self.recentre_history()?;
             }

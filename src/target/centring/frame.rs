@@ -93,6 +93,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// With every level seen.
+    pub fn independent(readings: Vec<Reading>, layout: &Layout) -> Settings {
+        Settings { readings, levels: vec![Level::seen(layout.intercepts.len()); layout.levels.len()] }
+    }
+
     pub fn pack(&self) -> Vec<f64> {
         let field = |at: usize| self.readings.iter().map(move |own| [own.prior_share, own.precision, own.anchor][at]);
         let levels = self.levels.iter().flat_map(|level| [level.seen, level.doubt]);
@@ -100,12 +105,11 @@ impl Settings {
     }
 
     /// The readings of a packed centring, with every level seen.
-    pub fn independent(packed: &[f64], layout: &Layout) -> Settings {
+    pub fn from_packed_readings(packed: &[f64], layout: &Layout) -> Settings {
         let count = layout.elements.len();
         let reading =
             |k: usize| Reading { prior_share: packed[k], precision: packed[count + k], anchor: packed[2 * count + k] };
-        let levels = vec![Level::seen(layout.intercepts.len()); layout.levels.len()];
-        Settings { readings: (0..count).map(reading).collect(), levels }
+        Settings::independent((0..count).map(reading).collect(), layout)
     }
 
     pub fn frames(&self, snapshot: &Snapshot) -> Vec<Frame> {

@@ -24,7 +24,7 @@ use crate::graph::{Definition, Node, Substitution};
 use crate::model::Ids;
 use crate::ops::Interval;
 use crate::tape::Tape;
-use frame::{Layout, Level, Reading, Settings};
+use frame::{Layout, Reading, Settings};
 
 #[derive(Default)]
 pub struct Hierarchy {
@@ -118,14 +118,9 @@ impl Hierarchy {
         [&self.reading_ids.concat()[..], &self.level_ids, &self.offset_ids].concat()
     }
 
-    fn first_settings(&self) -> Settings {
-        let levels = vec![Level::seen(self.layout.intercepts.len()); self.totals.len()];
-        Settings { readings: self.first_readings.clone(), levels }
-    }
-
     /// The values of [`Self::ids`] until they are tuned.
     pub fn first_values(&self) -> Vec<f64> {
-        self.first_settings().pack()
+        Settings::independent(self.first_readings.clone(), &self.layout).pack()
     }
 
     pub fn tuner(&self, inputs: &[u32], solved: &mut Substitution) -> Option<Tuner> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::dist::{Dist, Support};
+use crate::dist::Dist;
 use crate::graph::{Analysis, Form, Reads};
 use crate::model::Site;
 
@@ -65,16 +65,11 @@ fn mark_intercepts(sites: &[Site], shapes: &mut [Option<Shape>]) {
     let (read, mut room) = (crate::graph::unknowns_in(&parameters), MOST_INTERCEPTS);
     let read: FxHashSet<u32> = read.into_iter().collect();
     for (site, shape) in sites.iter().zip(shapes).filter(|(_, shape)| shape.is_none()) {
-        if site.prior().is_some_and(is_unbounded)
+        if site.prior().is_some_and(|dist| dist.support().is_whole_line())
             && !site.ids().iter().any(|id| read.contains(id))
             && let Some(left) = room.checked_sub(site.ids().len())
         {
             (*shape, room) = (Some(Shape::Intercept), left);
         }
     }
-}
-
-fn is_unbounded(dist: &Dist) -> bool {
-    let Support::Real([low, high]) = dist.support() else { return false };
-    low.uniform() == Some(f64::NEG_INFINITY) && high.uniform() == Some(f64::INFINITY)
 }

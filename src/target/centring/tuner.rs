@@ -21,7 +21,7 @@ impl Tuner {
     /// Returns the new packed settings, and rewrites `points` under them. The later half of them is measured.
     pub fn retune(&self, packed: &[f64], points: &mut [Vec<f64>], gradient: &mut Gradient) -> Vec<f64> {
         let (layout, snapshots) = (&self.layout, self.snapshots(packed, points));
-        let (mut settings, mut rng) = (Settings::independent(packed, layout), rng_stream(0, 0));
+        let (mut settings, mut rng) = (Settings::from_packed_readings(packed, layout), rng_stream(0, 0));
         let measured = (0..points.len()).rev().step_by((points.len() / (2 * STATIONS)).max(1)).take(STATIONS);
         let mut stations = Vec::new();
         for _ in 0..if layout.has_chain { CHAIN_ROUNDS } else { 1 } {
