@@ -6,21 +6,19 @@ mod support;
 
 use std::hint::black_box;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bmodel::{Data, Options};
 use support::{PREDICTORS, Simulator, compile, fastest, gradient_of, seconds};
 
+const LOGISTIC: &str = "data y, x1, x2, x3, x4, x5, x6, x7, x8, x9, x10
+    b[1:10] ~ Normal(0, 1)
+    observe y ~ Bernoulli(logit = columns(x1, x2, x3, x4, x5, x6, x7, x8, x9, x10) @ b)";
 /// The name, the smaller size, and the model.
-const CASES: [(&str, usize, &str); 4] = [
-    (
-        "Logistic",
-        100_000,
-        "data y, x1, x2, x3, x4, x5, x6, x7, x8, x9, x10
-         b[1:10] ~ Normal(0, 1)
-         observe y ~ Bernoulli(logit = columns(x1, x2, x3, x4, x5, x6, x7, x8, x9, x10) @ b)",
-    ),
+const CASES: [(&str, usize, &str); 5] = [
+    ("Logistic", 100_000, LOGISTIC),
+    ("Logistic, 17 digits", 100_000, LOGISTIC),
     (
         "State space",
         10_000,
@@ -48,7 +46,7 @@ const CASES: [(&str, usize, &str); 4] = [
          observe y ~ Normal(a[group] + b[group] * x, noise)",
     ),
 ];
-const REPEATS: usize = 5;
+const REPEATS: usize = 7;
 
 fn write_data(case: &str, size: usize, path: &Path) -> std::io::Result<()> {
     let (mut out, mut simulator, mut state) = (BufWriter::new(std::fs::File::create(path)?), Simulator::new(), 0.0);
@@ -56,13 +54,16 @@ fn write_data(case: &str, size: usize, path: &Path) -> std::io::Result<()> {
     writeln!(
         out,
         "y{}",
-        [("Logistic", &predictors[..]), ("Mixed", ",x,group")].iter().find(|own| own.0 == case).map_or("", |own| own.1)
+        [("Logistic", &predictors[..]), ("Mixed", ",x,group")]
+            .iter()
+            .find(|own| case.starts_with(own.0))
+            .map_or("", |own| own.1)
     )?;
     for item in 0..size {
         match case {
-            "Logistic" => {
-                let (x, y) = simulator.logistic_row();
-                writeln!(out, "{y}{}", x.iter().map(|x| format!(",{x:.5}")).collect::<String>())?;
+            "Logistic" | "Logistic, 17 digits" => {
+                let ((x, y), decimals) = (simulator.logistic_row(), if case == "Logistic" { 5 } else { 16 });
+                writeln!(out, "{y}{}", x.iter().map(|x| format!(",{x:.decimals$}")).collect::<String>())?;
             }
             "Mixed" => {
                 let (a, b) = (simulator.normal(), simulator.normal());
@@ -95,7 +96,7 @@ fn peak_megabytes() -> f64 {
 fn measure(case: &str, path: &Path) {
     let text = CASES.iter().find(|own| own.0 == case).unwrap().2;
     let (load, model) = seconds(|| compile(text, &Data::new().file(path)));
-    let (load, gradient) = if case == "Logistic" {
+    let (load, gradient) = if text == LOGISTIC {
         let (planning, density) = seconds(|| model.unconstrained().unwrap());
         (load + planning, fastest([&mut gradient_of(density)])[0])
     } else {
@@ -108,10 +109,20 @@ fn measure(case: &str, path: &Path) {
     println!("{load} {} {}", 1e3 * gradient, peak_megabytes());
 }
 
-fn in_own_process(case: &str, path: &Path) -> Vec<f64> {
+fn in_own_process(case: &str, path: &Path) -> [f64; 3] {
     let output = Command::new(std::env::current_exe().unwrap()).args(["measure", case]).arg(path).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).split_whitespace().map(|figure| figure.parse().unwrap()).collect()
+    let figures = String::from_utf8_lossy(&output.stdout);
+    std::array::from_fn(|at| figures.split_whitespace().nth(at).unwrap().parse().unwrap())
+}
+
+/// The mean figures of ten small runs, and those of one large run in their midst. Both sizes then take about as long,
+/// at the same time. The best of each would favour the small one, which alone fits in a quiet moment.
+fn round(case: &str, [small, large]: &[PathBuf; 2]) -> [[f64; 3]; 2] {
+    let mut runs: Vec<[f64; 3]> =
+        (0..11).map(|run| in_own_process(case, if run == 5 { large } else { small })).collect();
+    let large = runs.remove(5);
+    [std::array::from_fn(|at| runs.iter().map(|run| run[at]).sum::<f64>() / 10.0), large]
 }
 
 /// What merely reading the logistic data costs, which shows where the cache ends.
@@ -127,7 +138,7 @@ fn threads(path: &Path) {
     println!("\n| Logistic | Rows | One thread, s | Two threads, s | Speed-up |\n| --- | --- | --- | --- | --- |");
     for (name, chains, rows, draws) in [("Four chains", 4, 5_000, 1000), ("One chain", 1, 100_000, 200)] {
         write_data("Logistic", rows, path).unwrap();
-        let (model, mut best) = (compile(CASES[0].2, &Data::new().file(path)), [f64::INFINITY; 2]);
+        let (model, mut best) = (compile(LOGISTIC, &Data::new().file(path)), [f64::INFINITY; 2]);
         for threads in [1, 2].repeat(REPEATS) {
             let mut options = Options::default();
             (options.seed, options.chains, options.draws, options.threads) = (1, chains, draws, Some(threads));
@@ -147,16 +158,14 @@ fn main() {
     let paths = ["small.csv", "large.csv"].map(|name| folder.path().join(name));
     println!("| Model | Size | Load, s | A gradient, ms | Peak memory, MB |\n| --- | --- | --- | --- | --- |");
     for (case, size, _) in CASES {
-        let mut best = [[f64::INFINITY; 3]; 2];
         paths.iter().zip([size, 10 * size]).for_each(|(path, size)| write_data(case, size, path).unwrap());
-        for which in [0, 1].repeat(REPEATS) {
-            best[which]
-                .iter_mut()
-                .zip(in_own_process(case, &paths[which]))
-                .for_each(|(best, found)| *best = best.min(found));
-        }
+        let rounds: Vec<_> = (0..REPEATS).map(|_| round(case, &paths)).collect();
         let cell = |(at, digits): (usize, usize)| {
-            format!("{:.digits$} → {:.digits$} ({:.1}x)", best[0][at], best[1][at], best[1][at] / best[0][at])
+            let mut pairs: Vec<_> =
+                rounds.iter().map(|[small, large]| (large[at] / small[at], small[at], large[at])).collect();
+            pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let ((ratio, small, large), least, most) = (pairs[REPEATS / 2], pairs[0].0, pairs[REPEATS - 1].0);
+            format!("{small:.digits$} → {large:.digits$}: {ratio:.1}x ({least:.1}–{most:.1})")
         };
         println!("| {case} | {size} → {} | {} |", 10 * size, [(0, 3), (1, 2), (2, 0)].map(cell).join(" | "));
     }

@@ -1,9 +1,7 @@
 //! Definitions and priors, of whole names and of pieces of arrays.
 
-use rustc_hash::FxHashMap;
-
 use super::index::{Selection, Selector};
-use super::pieces::{Piece, Pieces, extend_keys};
+use super::pieces::{Key, Piece, Pieces, extend_keys};
 use super::scope::Meaning;
 use super::statement::{binders_in, probability};
 use super::value::{Array, Distribution, Hint, Outcome, Stop, describe, size};
@@ -185,8 +183,8 @@ impl Compiler<'_> {
             is_drawn: false,
             query: None,
             pieces: Vec::new(),
-            places: FxHashMap::default(),
-            awaited: FxHashMap::default(),
+            places: Default::default(),
+            awaited: Default::default(),
             lone_index: None,
             whole: None,
         });
@@ -229,8 +227,7 @@ impl Compiler<'_> {
         }
         if array.places.is_empty() && array.text_indices.len() == text_indices.len() {
             (array.text_indices, array.cell, array.kind) = (text_indices, cells.axes.clone(), cells.kind);
-            let is_size =
-                |key: &Vec<u64>| f64::from_bits(key[0]) > 1.0 && !array.text_indices[0] && self.loop_depth == 0;
+            let is_size = |key: &Key| f64::from_bits(key[0]) > 1.0 && !array.text_indices[0] && self.loop_depth == 0;
             array.lone_index = place
                 .selectors
                 .first()

@@ -1,6 +1,8 @@
 //! An array that is defined piece by piece. Its axes are whatever indices the pieces have used.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::value::{Array, Hint, Outcome, Stop, size};
 use super::{Compiler, Frame, fail};
@@ -11,7 +13,7 @@ use crate::model::{Axis, OutputKind, show_number};
 use crate::ops::Indices;
 
 /// The bits of an element's indices.
-pub type Key = Vec<u64>;
+pub type Key = SmallVec<[u64; 2]>;
 
 pub fn key_of(indices: impl IntoIterator<Item = f64>) -> Key {
     indices.into_iter().map(|index| (index + 0.0).to_bits()).collect()
@@ -21,7 +23,9 @@ pub fn key_of(indices: impl IntoIterator<Item = f64>) -> Key {
 pub fn extend_keys(keys: &[Key], axes: &[Axis]) -> Vec<Key> {
     axes.iter().fold(keys.to_vec(), |keys, axis| {
         let labels = key_of(axis.keys());
-        keys.iter().flat_map(|key| labels.iter().map(move |&label| [key, &[label][..]].concat())).collect()
+        keys.iter()
+            .flat_map(|key| labels.iter().map(move |&label| key.iter().copied().chain([label]).collect()))
+            .collect()
     })
 }
 
@@ -45,13 +49,13 @@ pub struct Pieces {
     /// How it is reported, if a query defines some of it.
     pub query: Option<OutputKind>,
     pub pieces: Vec<Piece>,
-    pub places: FxHashMap<Key, (usize, usize)>,
+    pub places: IndexMap<Key, (usize, usize), FxBuildHasher>,
     /// Elements read before the pass that defines them, each with the unknowns that stand in for it.
-    pub awaited: FxHashMap<Key, (Indices, Span)>,
+    pub awaited: IndexMap<Key, (Indices, Span), FxBuildHasher>,
     /// The only index that it has so far, if that looks like a size.
     pub lone_index: Option<Span>,
     /// For each index, the values seen, and their axis if it is up to date.
-    pub seen: Vec<(FxHashSet<u64>, Option<Axis>)>,
+    pub seen: Vec<(IndexSet<u64, FxBuildHasher>, Option<Axis>)>,
     pub whole: Option<Array>,
 }
 

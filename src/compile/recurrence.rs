@@ -39,11 +39,9 @@ impl Compiler<'_> {
     pub(super) fn close_recurrences(&mut self, mark: &Mark) -> Outcome<()> {
         let (owner, mut definitions) = (self.owner(), Vec::new());
         for array in self.arrays.iter().filter(|array| array.owner == owner && !array.awaited.is_empty()) {
-            let mut awaited: Vec<_> = array.awaited.iter().collect();
-            awaited.sort_by_key(|(_, (ids, _))| ids.first().copied());
             let cells =
-                awaited.iter().map(|(key, _)| array.cell_of(key)).collect::<Option<Vec<_>>>().ok_or(Stop::Unroll)?;
-            let ids = awaited.iter().flat_map(|(_, (ids, _))| ids.iter().copied()).collect();
+                array.awaited.keys().map(|key| array.cell_of(key)).collect::<Option<Vec<_>>>().ok_or(Stop::Unroll)?;
+            let ids = array.awaited.values().flat_map(|(ids, _)| ids.iter().copied()).collect();
             definitions.push(Definition { ids, value: Node::pick(cells.into_iter().flatten()) });
         }
         if definitions.is_empty() {

@@ -75,7 +75,7 @@ fn solve_cycle(ids: &[u32], value: &Node, solved: &mut Substitution) -> Result<(
 pub fn depths(ids: &[u32], value: &Node) -> Result<Vec<u32>, Cycle> {
     const NEW: u32 = u32::MAX;
     const OPEN: u32 = u32::MAX - 1;
-    let defined: FxHashMap<u32, usize> = ids.iter().enumerate().map(|(place, &id)| (id, place)).collect();
+    let defined: FxHashMap<u32, u32> = ids.iter().copied().zip(0..).collect();
     let (nodes, places) = touched([value], &|id| defined.contains_key(&id));
     let Some(root) = nodes.len().checked_sub(1) else { return Ok(vec![0; ids.len()]) };
     let mut depths: Vec<Vec<u32>> = nodes.iter().map(|node| vec![NEW; node.len()]).collect();
@@ -92,7 +92,7 @@ pub fn depths(ids: &[u32], value: &Node) -> Result<Vec<u32>, Cycle> {
             let node = nodes[place];
             match node.op() {
                 Op::Unknown(own) => {
-                    sources.extend(defined.get(&own[position]).map(|&at| (root, value.representative(at))))
+                    sources.extend(defined.get(&own[position]).map(|&at| (root, value.representative(at as usize))))
                 }
                 _ => node.sources(position, |source, at| {
                     sources.extend(places.get(&source.id()).map(|&place| (place, source.representative(at))));

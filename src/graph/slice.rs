@@ -5,29 +5,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use super::requests::{Request, Requests};
 use super::{MAX_ELEMENTS, Node, NodeMap, Op, indices, touched};
 use crate::ops::Pattern;
-
-/// A position and a tag.
-type Request = (u32, u32);
-
-#[derive(Default)]
-struct Requests {
-    list: Vec<Request>,
-    places: FxHashMap<Request, u32>,
-}
-
-impl Requests {
-    fn add(&mut self, node: &Node, position: usize, tag: u32) {
-        let request = (node.representative(position) as u32, tag);
-        self.places.entry(request).or_insert_with(|| {
-            self.list.push(request);
-            self.list.len() as u32 - 1
-        });
-    }
-}
 
 pub struct Slicer<'a> {
     root: &'a Node,
@@ -108,7 +88,7 @@ impl Sliced<'_> {
     fn find<'n>(&'n self, node: &'n Node, position: usize, tag: u32) -> (&'n Node, usize) {
         let Some(&place) = self.places.get(&node.id()) else { return (node, position) };
         let first = node.representative(position);
-        let item = self.requests[place].places[&(first as u32, tag)] as usize;
+        let item = self.requests[place].place((first as u32, tag)) as usize;
         let width = if let Op::Batch(kernel) = node.op() { kernel.output_len() } else { 1 };
         (&self.built[place], item * width + position - first)
     }
@@ -161,7 +141,7 @@ impl Sliced<'_> {
                 let (mut starts, mut columns, mut entries) = (vec![0], Vec::new(), Vec::new());
                 for (row, tag) in wanted() {
                     for entry in pattern.entries(row as usize) {
-                        columns.push(own.places[&(pattern.columns()[entry], tag)]);
+                        columns.push(own.place((pattern.columns()[entry], tag)));
                         entries.push((entry as u32, tag));
                     }
                     starts.push(columns.len() as u32);

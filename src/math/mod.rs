@@ -3,6 +3,7 @@
 pub mod elimination;
 pub mod least_squares;
 pub mod ordering;
+pub mod prefetch;
 pub mod simd;
 pub mod special;
 pub mod spline;

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
 use rustc_hash::FxHashMap;
 
 use crate::ops::Indices;
@@ -38,7 +41,7 @@ impl Axis {
 
     /// The sorted distinct `keys`. With `texts`, a key is a position in that list.
     pub fn over(keys: impl IntoIterator<Item = f64>, texts: Option<&[String]>) -> Axis {
-        let distinct: rustc_hash::FxHashSet<u64> = keys.into_iter().map(|key| (key + 0.0).to_bits()).collect();
+        let distinct: IndexSet<u64, FxBuildHasher> = keys.into_iter().map(|key| (key + 0.0).to_bits()).collect();
         let mut keys: Vec<f64> = distinct.into_iter().map(f64::from_bits).collect();
         match texts {
             Some(texts) => keys.sort_by_key(|&key| &texts[key as usize]),

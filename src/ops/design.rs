@@ -52,6 +52,11 @@ impl Design {
         self.terms.iter().map(move |term| (term.element(row), term.coefficient(row))).filter(|entry| entry.1 != 0.0)
     }
 
+    /// Where each of its columns starts.
+    pub fn addresses(&self) -> impl Iterator<Item = usize> {
+        self.terms.iter().filter_map(|term| Some(term.coefficients.as_ref()?.as_ptr().addr()))
+    }
+
     pub fn select_rows(&self, rows: &[u32]) -> Design {
         let terms = self.terms.iter().map(|term| Term {
             coefficients: term

@@ -10,6 +10,7 @@ mod interval;
 pub mod linalg;
 mod map;
 pub mod ode;
+mod packed;
 mod scan;
 mod sort;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use design::{Design, Reach, Term};
 pub use interval::Interval;
 pub use map::{MAX_ARITY, Map, Special};
+pub use packed::Packed;
 pub use scan::Pattern;
 pub use sort::Sort;
 pub use total::Total;

@@ -209,7 +209,7 @@ fn totals_match_plain_sums() {
                 noise(len, 2).iter().map(|x| if total == Total::Log { x.exp() } else { 4.0 * x }).collect();
             for weights in [vec![-1.5], noise(len, 3)] {
                 let mut slopes = vec![0.0; len];
-                let found = total.forward([&x, &x], &weights, [&mut slopes, &mut []]);
+                let found = total.forward([&x, &x], &weights, [&mut slopes, &mut []], Default::default());
                 let weighted = x.iter().zip(weights.iter().cycle());
                 assert_close(&[found], &[weighted.clone().map(|(&x, weight)| weight * function(x)).sum()]);
                 assert!(weighted.zip(slopes).all(|((&x, w), found)| is_close(found, w * slope(function, x), 1e-8)));

@@ -5,6 +5,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
+use crate::math::prefetch::Coming;
 use crate::math::simd::{self, LANES, load, store, sum_lanes, vectorised};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,18 +22,25 @@ pub enum Total {
 const BLOCKS_PER_LOG: usize = 1000;
 
 impl Total {
+    /// Whether its arithmetic takes long enough to hide a wait for memory.
+    pub fn is_slow(self) -> bool {
+        !matches!(self, Total::Identity | Total::Square)
+    }
+
     /// Returns the sum, and leaves its derivative by each element in `slopes`. Only `LogAddExp` uses the second of
     /// each pair. The arrays have at least two elements; `weights` has as many, or one for all. Only `Identity`
     /// allows for a weight of zero on an element that is not finite.
-    pub fn forward(self, x: [&[f64]; 2], weights: &[f64], slopes: [&mut [f64]; 2]) -> f64 {
+    ///
+    /// Meanwhile it asks for as many rows of each of `coming`, spread out so that it never waits for them.
+    pub fn forward(self, x: [&[f64]; 2], weights: &[f64], slopes: [&mut [f64]; 2], coming: Coming<'_>) -> f64 {
         vectorised!(simd => match (self, weights) {
-            (Total::Softplus, &[weight]) => softplus_by_products(simd, x[0], weight, slopes[0]),
+            (Total::Softplus, &[weight]) => softplus_by_products(simd, x[0], weight, slopes[0], coming),
             (Total::Square, &[weight]) => {
                 slopes[0].iter_mut().zip(x[0]).for_each(|(slope, x)| *slope = 2.0 * weight * x);
                 weight * simd::wide_dot(simd, x[0], x[0])
             }
-            (Total::LogAddExp, &[weight]) => mixture_by_products(simd, x, weight, slopes),
-            _ => self.weighted(simd, x, weights, slopes),
+            (Total::LogAddExp, &[weight]) => mixture_by_products(simd, x, weight, slopes, coming),
+            _ => self.weighted(simd, x, weights, slopes, coming),
         })
     }
 
@@ -43,6 +51,7 @@ impl Total {
         [x, other]: [&[f64]; 2],
         weights: &[f64],
         [slopes, other_slopes]: [&mut [f64]; 2],
+        coming: Coming<'_>,
     ) -> f64 {
         let zero = f64x8::splat(simd, 0.0);
         let mut total = zero;
@@ -50,6 +59,7 @@ impl Total {
         macro_rules! each {
             ($neutral:expr, |$x:ident| $value_and_slope:expr) => {
                 for start in (0..x.len()).step_by(LANES) {
+                    coming.ask(start);
                     let ($x, weight) = (load(simd, x, start, $neutral), load(simd, weights, start, 0.0));
                     let (value, slope) = $value_and_slope;
                     total = weight.mul_add(value, total);
@@ -67,6 +77,7 @@ impl Total {
             }
             Total::LogAddExp => {
                 for start in (0..x.len()).step_by(LANES) {
+                    coming.ask(start);
                     let (weight, (larger, factor, shares)) =
                         (load(simd, weights, start, 0.0), mixture_parts(simd, [x, other], start));
                     total = weight.mul_add(larger + simd::log_of_normal(factor, zero), total);
@@ -99,17 +110,20 @@ fn softplus_parts<S: Simd>(x: f64x8<S>, small: f64x8<S>) -> (f64x8<S>, f64x8<S>,
 
 /// With one weight for all, the logarithms of many rows are taken at once, of their product.
 #[inline(always)]
-fn softplus_by_products<S: Simd>(simd: S, x: &[f64], weight: f64, slopes: &mut [f64]) -> f64 {
+fn softplus_by_products<S: Simd>(simd: S, x: &[f64], weight: f64, slopes: &mut [f64], mut coming: Coming<'_>) -> f64 {
+    let first_half = coming.take(coming.columns.len().div_ceil(2));
     let zero = f64x8::splat(simd, 0.0);
     let mut total = zero;
     // In a pass of their own, the long chains of steps of several blocks overlap.
     for start in (0..x.len()).step_by(LANES) {
+        first_half.ask(start);
         let start = start.min(x.len().saturating_sub(LANES));
         store(simd::exp_of_minus_abs(load(simd, x, start, 0.0)), slopes, start);
     }
     for first in (0..x.len()).step_by(LANES * BLOCKS_PER_LOG) {
         let mut product = zero + 1.0;
         for start in (first..x.len().min(first + LANES * BLOCKS_PER_LOG)).step_by(LANES) {
+            coming.ask(start);
             let (positive_part, factor, slope) =
                 softplus_parts(load(simd, x, start, 0.0), load(simd, slopes, start, 0.0));
             total += positive_part;
@@ -140,12 +154,14 @@ fn mixture_by_products<S: Simd>(
     x: [&[f64]; 2],
     weight: f64,
     [first_slopes, second_slopes]: [&mut [f64]; 2],
+    coming: Coming<'_>,
 ) -> f64 {
     let (zero, len) = (f64x8::splat(simd, 0.0), x[0].len());
     let mut total = zero;
     for first in (0..len).step_by(LANES * BLOCKS_PER_LOG) {
         let mut product = zero + 1.0;
         for start in (first..len.min(first + LANES * BLOCKS_PER_LOG)).step_by(LANES) {
+            coming.ask(start);
             let (larger, factor, shares) = mixture_parts(simd, x, start);
             total += larger;
             product *= factor;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::dist::{Dist, standard_normals};
-use crate::graph::{Affine, Analysis, Definition, Form, Node, Statistic, unknowns_in};
+use crate::graph::{Affine, Analysis, Definition, Form, Multiples, Node, Statistic, unknowns_in};
 use crate::math::Rng;
-use crate::math::least_squares::LeastSquares;
+use crate::math::least_squares::{Feed, LeastSquares};
 use crate::ops::{Indices, Interval, Item, Kernel, unique_key};
 
 /// A power of one unknown.
@@ -38,9 +38,11 @@ pub struct Block {
     /// `s`, or 1 without it.
     pub scale: Option<Scale>,
     pub solver: Arc<LeastSquares>,
-    /// The entries of `A`, and then `-c`.
+    feed: Arc<Feed>,
+    /// What the entries of `A` and `-c` are multiples of.
     input: Node,
-    entries: usize,
+    /// The entries of `A`.
+    coefficients: Node,
     /// If the input is constant: the solver's memory once it has factored, the log determinant and the residual.
     pub factored: Option<Arc<(Vec<f64>, [f64; 2])>>,
 }
@@ -51,24 +53,25 @@ impl Block {
         let columns: Vec<u32> =
             rows.columns.iter().map(|column| ranks.get(&column.id).copied()).collect::<Option<_>>()?;
         let solver = Arc::new(LeastSquares::new(ids.len(), &rows.starts, &columns, max_flops)?);
-        let (entries, input) = (columns.len(), Node::concat([rows.coefficients, -rows.offset]));
+        let Multiples { bases: input, each } = Multiples::of(&[&rows.coefficients, &-rows.offset]);
+        let feed = Arc::new(solver.feed(&each));
         let factored = input.values().map(|input| {
             let mut work = solver.workspace();
-            let result = solver.factor(&input[..entries], &input[entries..], &mut work);
+            let result = solver.factor(&feed, input, &mut work);
             Arc::new((work, result))
         });
-        Some(Block { ids: ids.into(), scale, solver, input, entries, factored })
+        Some(Block { ids: ids.into(), scale, solver, feed, input, coefficients: rows.coefficients, factored })
     }
 
     /// An unknown that no row tells apart from the others, whatever the other unknowns are.
     pub fn undetermined(&self) -> Option<u32> {
         let mut rng = crate::math::rng_stream(0, 0);
-        let others = unknowns_in([&self.input]);
-        let tape = crate::tape::Tape::forward_only(&others, std::slice::from_ref(&self.input));
+        let others = unknowns_in([&self.coefficients]);
+        let tape = crate::tape::Tape::forward_only(&others, std::slice::from_ref(&self.coefficients));
         let mut memory = tape.memory();
         memory[..others.len()].fill_with(|| rand::RngExt::random_range(&mut rng, 0.3..0.7));
         tape.forward(&mut memory, &mut rng);
-        let (values, mut work) = (&tape.output(&memory, 0)[..self.entries], self.solver.workspace());
+        let (values, mut work) = (tape.output(&memory, 0), self.solver.workspace());
         let column =
             values.iter().all(|value| value.is_finite()).then(|| self.solver.deficient_column(values, &mut work));
         column.flatten().map(|column| self.ids[column])
@@ -104,7 +107,7 @@ impl Block {
     }
 
     fn without_input(&self) -> Block {
-        Block { input: Node::empty(), ..self.clone() }
+        Block { input: Node::empty(), coefficients: Node::empty(), ..self.clone() }
     }
 }
 
@@ -134,15 +137,12 @@ impl Kernel for Factor {
     }
 
     fn forward(&self, input: &[f64], output: &mut [f64], work: &mut [f64], _: &mut Rng) {
-        let (values, rhs) = input.split_at(self.block.entries);
-        let result = self.block.solver.factor(values, rhs, work);
+        let result = self.block.solver.factor(&self.block.feed, input, work);
         output.copy_from_slice(&if result[0].is_finite() { result } else { [f64::NAN; 2] });
     }
 
     fn backward(&self, item: Item<'_>, work: &mut [f64], into: &mut [f64]) {
-        let ((values, rhs), (into_values, into_rhs)) =
-            (item.input.split_at(self.block.entries), into.split_at_mut(self.block.entries));
-        self.block.solver.backward(values, rhs, work, [item.adjoint[0], item.adjoint[1]], into_values, into_rhs);
+        self.block.solver.backward(&self.block.feed, work, [item.adjoint[0], item.adjoint[1]], into);
     }
 }
 
@@ -174,7 +174,7 @@ impl Kernel for Draw {
     fn forward(&self, input: &[f64], output: &mut [f64], work: &mut [f64], _: &mut Rng) {
         let (noise, input) = input.split_at(output.len());
         if self.block.factored.is_none() {
-            self.block.solver.factor(&input[..self.block.entries], &input[self.block.entries..], work);
+            self.block.solver.factor(&self.block.feed, input, work);
         }
         self.block.solver.solve(work, Some(noise), output);
     }

@@ -64,11 +64,12 @@ pub fn enumerate(node: &Node, states: &States) -> Result<Enumerated, TooLarge> {
         return Err(too_large(total));
     }
     // A tag is a scope and one of its states, so that rows with one scope share their work.
-    let (mut first_tags, mut tagged) = (FxHashMap::<&[u32], u32>::default(), Vec::<(&[u32], u32)>::new());
+    let (mut first_tags, mut tagged, mut members) = (FxHashMap::<&[u32], u32>::default(), Vec::new(), Vec::new());
     let mut first_tag = |row: usize| {
         *first_tags.entry(&scopes[row]).or_insert_with(|| {
-            let first = tagged.len() as u32;
-            tagged.extend((0..counts[row] as u32).map(|state| (&scopes[row][..], state)));
+            let (first, own) = (tagged.len() as u32, members.len() as u32..(members.len() + scopes[row].len()) as u32);
+            members.extend(scopes[row].iter().map(|id| (*id, states.places[id])));
+            tagged.extend((0..counts[row] as u32).map(|state| (own.clone(), state)));
             first
         })
     };
@@ -85,10 +86,11 @@ pub fn enumerate(node: &Node, states: &States) -> Result<Enumerated, TooLarge> {
     }
     let all = Node::constant(states.values.clone());
     let value = |id: u32, tag: u32| {
-        let ((scope, state), (_, start, len)) = (tagged[tag as usize], states.places[&id]);
-        let faster =
-            scope.iter().rev().take_while(|&&own| own != id).map(|own| states.places[own].2).product::<usize>();
-        (&all, start + state as usize / faster % len)
+        let (own, state) = &tagged[tag as usize];
+        let scope = &members[own.start as usize..own.end as usize];
+        let at = scope.partition_point(|&(member, _)| member < id);
+        let ((_, start, len), faster) = (scope[at].1, scope[at + 1..].iter().map(|(_, own)| own.2).product::<usize>());
+        (&all, start + *state as usize / faster % len)
     };
     let values = Slicer::new(node, &set).slice(&wanted, &value).ok_or_else(|| too_large(total.max(MAX_CELLS)))?;
     Ok(Enumerated { scopes, positions, values })
@@ -216,22 +218,26 @@ impl Kernel for Run {
     }
 
     fn forward(&self, given: &[f64], output: &mut [f64], scratch: &mut [f64], rng: &mut Rng) {
-        let ((input, states, work), elimination) = (self.parts(scratch), &self.schedule.elimination);
-        input.iter_mut().zip(given).for_each(|(input, &given)| *input = defined(given));
+        let ((cleaned, states, work), elimination) = (self.parts(scratch), &self.schedule.elimination);
+        let mut input = given;
+        if given.iter().fold(false, |has_nan, value| has_nan | value.is_nan()) {
+            cleaned.iter_mut().zip(given).for_each(|(cleaned, &given)| *cleaned = defined(given));
+            input = cleaned;
+        }
         let is_maximum = self.schedule.for_maximum.is_some();
         output[0] =
             if is_maximum { elimination.most_likely(input, work, states) } else { elimination.log_sum(input, work) };
         match (self.gives_states, is_maximum) {
             (true, true) => output.copy_from_slice(states),
-            (true, false) => elimination.draw(input, work, rng, output),
+            (true, false) => elimination.draw(work, rng, output),
             (false, _) => {}
         }
     }
 
     fn backward(&self, item: Item<'_>, scratch: &mut [f64], into: &mut [f64]) {
-        let (input, states, work) = self.parts(scratch);
+        let (_, states, work) = self.parts(scratch);
         let Some(factors) = &self.schedule.for_maximum else {
-            return self.schedule.elimination.backward(input, work, item.adjoint[0], into);
+            return self.schedule.elimination.backward(work, item.adjoint[0], into);
         };
         for (scope, positions) in factors {
             let state = scope.iter().fold(0, |state, &rank| {

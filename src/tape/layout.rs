@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::gather::Copies;
 use super::row_plan::RowPlan;
 use super::scalar::{SHORT, Scalar};
+use super::stages::unstored;
 use super::step::{Action, Step};
 use super::{Sum, Tape};
 use crate::graph::{Node, NodeMap, Op, order};
@@ -44,6 +45,7 @@ pub fn build(inputs: &[u32], active: usize, outputs: &[Node], objective: Option<
     let read = nodes.iter().filter(|node| !is_copy(node) && !is_short_map(node)).flat_map(|node| node.args());
     let stored = roots.iter().chain(plans.iter().flat_map(|plan| &plan.stored)).copied();
     let read: FxHashSet<u128> = read.chain(stored).map(Node::id).collect();
+    let unstored = unstored(&nodes, roots.iter().copied().chain(plans.iter().flat_map(RowPlan::sources)));
     let tape = Tape {
         constants: vec![(inputs.len(), Node::scalar(1.0))],
         offset: objective.map(|sum| sum.offset),
@@ -60,6 +62,8 @@ pub fn build(inputs: &[u32], active: usize, outputs: &[Node], objective: Option<
     layout.tape.fixed = inputs.len()..layout.tape.values;
     for &node in nodes.iter().filter(|node| !node.is_constant()) {
         match node.op() {
+            _ if unstored.contains(&node.id()) => {}
+            Op::Map(_) if node.args().iter().any(|arg| unstored.contains(&arg.id())) => layout.stage(node, &unstored),
             Op::Map(map) if is_short_map(node) => layout.unroll(node, *map),
             _ if !is_copy(node) => layout.compute(node),
             _ if read.contains(&node.id()) => layout.copy(node),
@@ -137,6 +141,14 @@ impl Layout {
                 active: 1,
             }),
         }
+    }
+
+    fn stage(&mut self, node: &Node, unstored: &FxHashSet<u128>) {
+        let rows = RowPlan::stage(node, unstored).program(self);
+        let (active, start) = (rows.operations.last().map_or(0, |last| last.1), self.tape.scratch.len());
+        self.tape.scratch.resize(start + rows.registers_len(), 0.0);
+        let (out, action) = (self.reserve(node, active != 0), Action::Stage(rows, start));
+        self.tape.steps.push(Step { action, args: std::array::from_fn(|_| 0..1), out, active });
     }
 
     fn compute(&mut self, node: &Node) {

@@ -9,6 +9,7 @@ mod row_plan;
 mod rows;
 mod scalar;
 mod scaled;
+mod stages;
 mod step;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,8 @@ use super::gather::Copies;
 use super::layout::{Layout, is_adjacent, is_copy};
 use super::rows::{Ending, Operand, Operation, Rows, tiles};
 use crate::graph::{Node, NodeMap, Op, order};
+use crate::math::prefetch;
+use crate::ops::Packed;
 
 /// The totals with one number of rows.
 pub struct RowPlan<'a> {
@@ -57,13 +59,28 @@ impl<'a> RowPlan<'a> {
         RowPlan { rows, totals, inner, stored }
     }
 
+    /// Computes `root` with the nodes behind it that are `unstored`, each of which has one reader.
+    pub fn stage(root: &'a Node, unstored: &FxHashSet<u128>) -> RowPlan<'a> {
+        let (mut plan, mut next) =
+            (RowPlan { rows: root.len(), totals: Vec::new(), inner: vec![root], stored: Vec::new() }, 0);
+        while let Some(&node) = plan.inner.get(next) {
+            next += 1;
+            for arg in node.args().iter().filter(|_| !is_copy(node)) {
+                if unstored.contains(&arg.id()) { plan.inner.push(arg) } else { plan.stored.push(arg) }
+            }
+        }
+        plan.inner.reverse();
+        plan
+    }
+
     /// The nodes that must be in memory, and the copies whose elements must be.
     pub fn sources(&self) -> impl Iterator<Item = &'a Node> {
         self.stored.iter().chain(self.inner.iter().filter(|node| is_copy(node))).copied()
     }
 
     pub fn program(&self, layout: &Layout) -> Rows {
-        let mut program = Rows { tiles: tiles(self.rows), operations: Vec::new(), endings: Vec::new() };
+        let mut program =
+            Rows { tiles: tiles(self.rows), operations: Vec::new(), endings: Vec::new(), streamed: Vec::new() };
         let mut known: NodeMap<(Operand, bool)> = NodeMap::default();
         for &node in &self.stored {
             let start = layout.range(node).start;
@@ -73,6 +90,7 @@ impl<'a> RowPlan<'a> {
         for &node in &self.inner {
             let (operation, active) = match node.op() {
                 Op::Constant(constant) => {
+                    program.streamed.push(constant.values.as_ptr().addr());
                     known.insert(node.id(), (Operand::Column(constant.values.clone()), false));
                     continue;
                 }
@@ -81,8 +99,14 @@ impl<'a> RowPlan<'a> {
                     (Operation::Map(*map, args), active)
                 }
                 Op::Design(design) => {
-                    let vector = &node.args()[0];
-                    (Operation::Design(design.clone(), layout.range(vector)), u8::from(layout.is_active(vector)))
+                    let (vector, is_active) = (layout.range(&node.args()[0]), layout.is_active(&node.args()[0]));
+                    let packed = self.outgrows_cache(design.addresses().count()).then(|| Packed::new(design)).flatten();
+                    match &packed {
+                        Some(packed) => program.streamed.extend(packed.addresses()),
+                        None => program.streamed.extend(design.addresses()),
+                    }
+                    let plain = Operation::Design(design.clone(), vector.clone());
+                    (packed.map_or(plain, |packed| Operation::Packed(packed, vector)), u8::from(is_active))
                 }
                 _ => {
                     let (positions, is_active) = layout.positions(node);
@@ -102,7 +126,14 @@ impl<'a> RowPlan<'a> {
             let (weights, factor) = (total.weights.clone(), layout.range(&total.factor).start);
             program.endings.push(Ending { kind: total.kind, args, active, weights, factor });
         }
+        if !self.outgrows_cache(program.streamed.len()) {
+            program.streamed.clear();
+        }
         program
+    }
+
+    fn outgrows_cache(&self, columns: usize) -> bool {
+        columns * self.rows * size_of::<f64>() > prefetch::CACHED_BYTES
     }
 }
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::gather::Copies;
+use crate::math::prefetch::Coming;
 use crate::math::simd::{add_scaled, vectorised};
-use crate::ops::{Design, MAX_ARITY, Map, Total};
+use crate::ops::{Design, MAX_ARITY, Map, Packed, Total};
 
 /// A few arrays of this length fit in the fastest cache.
 const TILE: usize = 256;
@@ -35,6 +36,7 @@ pub enum Operation {
     /// For each tile.
     Copy(Vec<Copies>),
     Design(Arc<Design>, Range<usize>),
+    Packed(Packed, Range<usize>),
 }
 
 #[derive(Debug)]
@@ -53,6 +55,8 @@ pub struct Rows {
     /// Each with a bit for each argument that needs its adjoint.
     pub operations: Vec<(Operation, u8)>,
     pub endings: Vec<Ending>,
+    /// The addresses of the columns to ask for a tile ahead: none, if they all stay in the cache.
+    pub streamed: Vec<usize>,
 }
 
 /// No tile has just one row, which would be taken for a value shared by all.
@@ -121,7 +125,7 @@ impl Rows {
         (self.rows() / FEWEST_BLOCK_ROWS.max(4 * values)).clamp(1, MOST_BLOCKS)
     }
 
-    fn registers_len(&self) -> usize {
+    pub fn registers_len(&self) -> usize {
         2 * (self.operations.len() + 1) * self.stride()
     }
 
@@ -162,13 +166,16 @@ impl Rows {
             let tile = Tile { rows: self.tiles[number].clone(), stride, values };
             self.forward(number, &tile, registers);
             pulled.fill(0.0);
+            let mut coming = Coming { columns: &self.streamed, row: tile.rows.end };
             for ending in &self.endings {
                 let (first, second) = slopes.split_at_mut(stride);
                 let (first, second) = (&mut first[tile.register(0)], &mut second[tile.register(0)]);
                 let args = [tile.read(&ending.args[0], registers), tile.read(&ending.args[1], registers)];
                 let weights =
                     if ending.weights.len() == 1 { &ending.weights } else { &ending.weights[tile.rows.clone()] };
-                let (total, factor) = (ending.kind.forward(args, weights, [first, second]), values[ending.factor]);
+                let coming = if ending.kind.is_slow() { std::mem::take(&mut coming) } else { Coming::default() };
+                let (total, factor) =
+                    (ending.kind.forward(args, weights, [first, second], coming), values[ending.factor]);
                 sum += factor * total;
                 adjoints[ending.factor] += total;
                 for (which, slopes) in [first, second].into_iter().enumerate() {
@@ -183,12 +190,37 @@ impl Rows {
         sum
     }
 
+    /// For a program without endings: writes the result of its last operation.
+    pub fn write(&self, values: &[f64], registers: &mut [f64], out: &mut [f64]) {
+        for (number, rows) in self.tiles.iter().enumerate() {
+            let tile = Tile { rows: rows.clone(), stride: self.stride(), values };
+            self.forward(number, &tile, registers);
+            out[rows.clone()].copy_from_slice(&registers[tile.register(self.operations.len() - 1)]);
+        }
+    }
+
+    /// Carries the `adjoint` of what `write` wrote back to `into`. It computes each tile again.
+    pub fn carry_back(&self, values: &[f64], work: &mut [f64], adjoint: &[f64], into: &mut [f64]) {
+        let (registers, pulled) = work.split_at_mut(self.operations.len() * self.stride());
+        for (number, rows) in self.tiles.iter().enumerate() {
+            let tile = Tile { rows: rows.clone(), stride: self.stride(), values };
+            let last = tile.register(self.operations.len() - 1);
+            self.forward(number, &tile, registers);
+            pulled[..last.start].fill(0.0);
+            pulled[last].copy_from_slice(&adjoint[rows.clone()]);
+            self.backward(number, &tile, registers, pulled, into);
+        }
+    }
+
     fn forward(&self, number: usize, tile: &Tile<'_>, registers: &mut [f64]) {
         for (own, (operation, _)) in self.operations.iter().enumerate() {
             let (earlier, out) = registers[..tile.register(own).end].split_at_mut(own * tile.stride);
             match operation {
                 Operation::Map(map, args) => map.forward(tile.read_all(args, earlier), out),
                 Operation::Copy(copies) => copies[number].forward(tile.values, out),
+                Operation::Packed(packed, vector) => {
+                    packed.forward_from(tile.rows.start, &tile.values[vector.clone()], out)
+                }
                 Operation::Design(design, vector) => {
                     design.forward_from(tile.rows.start, &tile.values[vector.clone()], out)
                 }
@@ -207,6 +239,9 @@ impl Rows {
                     }
                 }
                 Operation::Copy(copies) => copies[number].backward(adjoint, adjoints),
+                Operation::Packed(packed, vector) => {
+                    packed.backward_from(tile.rows.start, adjoint, &mut adjoints[vector.clone()])
+                }
                 Operation::Design(design, vector) => {
                     design.backward_from(tile.rows.start, adjoint, &mut adjoints[vector.clone()])
                 }

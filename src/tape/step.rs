@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::gather::Copies;
+use super::rows::Rows;
 use super::scalar::Scalar;
 use crate::math::Rng;
 use crate::math::simd::sum;
@@ -14,6 +15,8 @@ pub enum Action {
     /// Each with its own arguments and result.
     Scalars(Vec<Scalar>),
     Map(Map),
+    /// Several maps at once, with where their scratch memory starts.
+    Stage(Rows, usize),
     /// From anywhere in memory.
     Copy(Copies),
     Segments(Indices),
@@ -57,6 +60,7 @@ impl Step {
         match &self.action {
             Action::Scalars(_) => {}
             Action::Map(map) => map.forward([arg(0), arg(1), arg(2), arg(3)], out),
+            Action::Stage(rows, start) => rows.write(earlier, &mut scratch[*start..], out),
             Action::Copy(copies) => copies.forward(earlier, out),
             Action::Segments(starts) => {
                 for (out, ends) in out.iter_mut().zip(starts.windows(2)) {
@@ -109,6 +113,7 @@ impl Step {
                     );
                 }
             }
+            Action::Stage(rows, start) => rows.carry_back(values, &mut scratch[*start..], adjoint, earlier),
             Action::Copy(copies) => copies.backward(adjoint, earlier),
             Action::Segments(starts) => {
                 let into = &mut earlier[first];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
+use super::stages::LONG;
 use super::{Sum, Tape};
 use crate::graph::{Node, indices, matrix};
 use crate::math::{Rng, rng_stream};
@@ -81,8 +82,9 @@ fn assert_same(found: &(f64, Vec<f64>), expected: &(f64, Vec<f64>), case: &str) 
 
 #[test]
 fn fusing_changes_neither_a_sum_nor_its_gradient() {
-    for seed in 0..1200 {
-        let (mut rng, len) = (rng_stream(seed, 0), [1, 2, 4, 5, 9, 40, 257, 258, 700][seed as usize % 9]);
+    for seed in 0..1300 {
+        let lens = if seed < 1200 { &[1, 2, 4, 5, 9, 40, 257, 258, 700][..] } else { &[LONG, LONG + 1, LONG + 2] };
+        let (mut rng, len) = (rng_stream(seed, 0), lens[seed as usize % lens.len()]);
         let shared = expression(&mut rng, len, 2);
         let nodes =
             [expression(&mut rng, len, 3), shared.softplus(), data(&mut rng, len) * &shared, shared.exp().sum().ln()];
@@ -125,6 +127,47 @@ fn threads_share_a_long_likelihood_and_change_no_digit() {
     assert_eq!(pool.install(|| evaluate(&fused, &at, true)), alone);
     assert_same(&alone, &evaluate(&Sum::plain(&nodes), &at, false), "blocks");
     assert!(Tape::with_gradient(&ids(), INPUTS, &fused).memory().len() < rows / 2);
+}
+
+#[test]
+fn packing_short_decimals_changes_neither_a_likelihood_nor_its_gradient() {
+    let mut rng = rng_stream(4, 0);
+    let decimals = |rng: &mut Rng, most: i32, divisor: f64| f64::from(rng.random_range(-most..=most)) / divisor;
+    // The last three must stay floats: too many digits, one late row with too many, and too large.
+    let row = |rng: &mut Rng, is_last: bool| {
+        let late = if is_last { 1.0 / 3.0 } else { decimals(rng, 999, 1e3) };
+        let large = if is_last { 3e9 } else { decimals(rng, 3, 1.0) };
+        let packable = [(1, 1.0), (9999, 1e4), (i32::MAX, 1e9), (30, 10.0), (250, 100.0)];
+        packable.map(|(most, divisor)| decimals(rng, most, divisor)).into_iter().chain([rng.random(), late, large])
+    };
+    for rows in [10_240, 10_241, 10_247] {
+        let columns: Vec<f64> = (0..rows).flat_map(|number| row(&mut rng, number + 1 == rows)).collect();
+        let predictor = matrix::product(&Node::constant(columns), &unknowns().slice(2, 8), [rows, 8, 1], 1);
+        let (nodes, mut at) = ([predictor.softplus()], point(&mut rng));
+        // The large row then weighs no more than the others.
+        at[9] = -1e-9;
+        let tape = Tape::with_gradient(&ids(), INPUTS, &Sum::fused(&nodes));
+        assert_eq!(tape.rows[0].streamed.len(), 2 + 4, "two pairs, the odd one out, and three of floats");
+        let [found, expected] = [Sum::fused(&nodes), Sum::plain(&nodes)].map(|sum| evaluate(&sum, &at, false));
+        for (found, expected) in found.1.iter().zip(&expected.1).chain([(&found.0, &expected.0)]) {
+            assert!((found - expected).abs() < 1e-11 * (1.0 + expected.abs()), "{found}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn a_chain_of_cheap_maps_stores_only_its_result() {
+    let (mut rng, rows) = (rng_stream(3, 0), 10 * LONG);
+    let (y, at) = (data(&mut rng, rows), point(&mut rng));
+    let mean = unknowns().arrange(rows, |row| row % 3);
+    let tape = Tape::forward_only(&ids(), &[((&y - mean) * unknowns().slice(4, 1)).square() - unknowns().slice(5, 1)]);
+    let mut memory = tape.memory();
+    assert!(memory.len() < 3 * rows, "more than the data and the result");
+    memory[..INPUTS].copy_from_slice(&at);
+    tape.forward(&mut memory, &mut rng);
+    for (row, (found, y)) in tape.output(&memory, 0).iter().zip(y.values().unwrap()).enumerate() {
+        assert!((found - (((y - at[row % 3]) * at[4]).powi(2) - at[5])).abs() < 1e-14);
+    }
 }
 
 #[test]

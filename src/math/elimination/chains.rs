@@ -53,9 +53,9 @@ pub struct Chains {
 }
 
 struct Parts<'a> {
+    /// The backward pass has no use for them, and leaves its gradient in their place.
     logs: &'a mut [f64],
     potentials: &'a mut [f64],
-    gradient: &'a mut [f64],
     /// The weight that reaches each state of each step, before that step's own potential.
     reaching: &'a mut [f64],
     /// What the weights that leave each step were multiplied by.
@@ -104,7 +104,7 @@ impl Chains {
     }
 
     pub fn work_len(&self) -> usize {
-        3 * self.first.len().next_multiple_of(LANES) + (self.links.len() + 3) * (self.states + 1)
+        2 * self.first.len().next_multiple_of(LANES) + (self.links.len() + 3) * (self.states + 1)
     }
 
     /// Leaves two rows in `work`.
@@ -114,7 +114,7 @@ impl Chains {
         Parts {
             logs: take(work, cells),
             potentials: take(work, cells),
-            gradient: take(work, cells),
+
             reaching: take(work, (self.links.len() + 1) * self.states),
             scales: take(work, self.links.len()),
         }
@@ -186,23 +186,23 @@ impl Chains {
     pub fn backward(&self, mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
         let mut parts = self.parts(&mut work);
         with_rows!(self.states, work, rows => self.reverse(&mut parts, rows));
-        for (&position, probability) in self.first.iter().zip(parts.gradient.iter()) {
+        for (&position, probability) in self.first.iter().zip(parts.logs.iter()) {
             if let Some(place) = into.get_mut(position as usize) {
                 *place += adjoint * probability;
             }
         }
         for &[cell, position] in &self.further {
-            into[position as usize] += adjoint * parts.gradient[cell as usize];
+            into[position as usize] += adjoint * parts.logs[cell as usize];
         }
     }
 
-    /// Leaves in `gradient` how often each cell is expected to be used.
+    /// Leaves in `logs` how often each cell is expected to be used.
     #[inline(always)]
     fn reverse(&self, parts: &mut Parts, [by_next, by_reaching]: [&mut [f64]; 2]) {
         let states = by_next.len();
         let (area, own_len) = (states * states, self.links.len() * states);
         let (own, tables) = parts.potentials.split_at(own_len);
-        let (marginals, by_tables) = parts.gradient.split_at_mut(own_len);
+        let (marginals, by_tables) = parts.logs.split_at_mut(own_len);
         by_tables.fill(0.0);
         by_reaching.fill(0.0);
         by_reaching[0] = 1.0 / parts.reaching[own_len];

@@ -130,7 +130,7 @@ impl Elimination {
 
     /// After `log_sum`, adds `adjoint` times the probability of each potential's state. Adds nothing unless the
     /// result was finite.
-    pub fn backward(&self, _input: &[f64], mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
+    pub fn backward(&self, mut work: &mut [f64], adjoint: f64, into: &mut [f64]) {
         if !take(&mut work, 1)[0].is_finite() {
             return;
         }
@@ -150,7 +150,7 @@ impl Elimination {
     }
 
     /// After `log_sum`, draws all the variables jointly, as state numbers from 0. NaN unless the result was finite.
-    pub fn draw(&self, _input: &[f64], mut work: &mut [f64], rng: &mut Rng, states: &mut [f64]) {
+    pub fn draw(&self, mut work: &mut [f64], rng: &mut Rng, states: &mut [f64]) {
         if !take(&mut work, 1)[0].is_finite() {
             return states.fill(f64::NAN);
         }

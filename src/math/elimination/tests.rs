@@ -60,7 +60,7 @@ impl Graph {
         let (plan, mut gradient) = (self.plan(), vec![0.0; self.input.len()]);
         let work = &mut plan.workspace();
         let total = plan.log_sum(&self.input, work);
-        plan.backward(&self.input, work, 1.0, &mut gradient);
+        plan.backward(work, 1.0, &mut gradient);
         (total, gradient)
     }
 }
@@ -94,9 +94,9 @@ fn check_against_enumeration(graph: &Graph, rng: &mut Rng) {
     assert_close(score(&states), best, 1e-12);
     assert_eq!(plan.log_sum(&vec![f64::NAN; input.len()], work).is_nan(), !input.is_empty());
     assert_close(plan.log_sum(input, work), total, 1e-12);
-    plan.draw(input, work, rng, &mut states);
+    plan.draw(work, rng, &mut states);
     let (mut found, mut expected) = (vec![1.0; input.len()], vec![1.0; input.len()]);
-    plan.backward(input, work, -2.0, &mut found);
+    plan.backward(work, -2.0, &mut found);
     if total == NEVER {
         return assert_eq!(found, expected);
     }
@@ -257,7 +257,7 @@ fn draws_follow_the_joint_distribution() {
     let (work, mut states, mut counts) = (&mut plan.workspace(), [0.0; 9], vec![0.0; all.len()]);
     let total = plan.log_sum(&graph.input, work);
     for _ in 0..draws {
-        plan.draw(&graph.input, work, rng, &mut states);
+        plan.draw(work, rng, &mut states);
         counts[states.iter().zip(&graph.sizes).fold(0, |at, (&state, &size)| at * size + state as u32) as usize] += 1.0;
     }
     for (states, count) in all.iter().zip(counts) {

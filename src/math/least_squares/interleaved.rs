@@ -6,13 +6,14 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::HEADER;
-use super::plan::Block;
+use super::block::{Block, Outcome};
 use super::reflect::{Lanes, read};
 use crate::math::simd::{LANES, sum_lanes};
 
 /// Returns these fronts' share of the squared residual.
 #[inline(always)]
-pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflections: &mut [Lanes]) -> f64 {
+pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], outcome: &mut Outcome<'_>) -> f64 {
+    let mut reflections = outcome.reflections.as_chunks_mut().0;
     for (step, &end) in block.stairs.iter().enumerate() {
         let (height, record);
         height = end as usize - step;
@@ -25,8 +26,16 @@ pub fn factor<S: Simd>(simd: S, block: &Block, cells: &mut [Lanes], mut reflecti
             _ => eliminate_tall(simd, block, step, cells, record),
         }
     }
+    for pivot in 0..block.pivots {
+        for column in pivot..block.columns + 1 {
+            outcome.finished[pivot * (block.columns + 1) + column] = cells[column * block.rows + pivot];
+        }
+    }
     let mut squares = f64x8::splat(simd, 0.0);
-    for residual in &cells[block.columns * block.rows + block.kept..] {
+    for (kept, residual) in
+        outcome.residuals.as_chunks_mut().0.iter_mut().zip(&cells[block.columns * block.rows + block.kept..])
+    {
+        *kept = *residual;
         squares = read(simd, residual).mul_add(read(simd, residual), squares);
     }
     sum_lanes(squares.to_array())
@@ -117,24 +126,23 @@ fn write_header<S: Simd>(chosen: f64x8<S>, inverse: f64x8<S>, norm: f64x8<S>, he
 pub fn backward<S: Simd>(
     simd: S,
     block: &Block,
-    cells: &[Lanes],
-    mut reflections: &[Lanes],
-    solution: &[f64],
+    outcome: &Outcome<'_>,
+    (later_columns, solution): (&[[u32; LANES]], &[f64]),
     adjoint: [f64; 2],
     gradient: &mut [Lanes],
 ) {
     let rows = block.rows;
-    let residuals = block.columns * rows + block.kept;
-    for (gradient, residual) in gradient[residuals..].iter_mut().zip(&cells[residuals..]) {
+    let (residuals, mut reflections) = (outcome.residuals.as_chunks().0, outcome.reflections.as_chunks().0);
+    for (gradient, residual) in gradient[block.columns * rows + block.kept..].iter_mut().zip(residuals) {
         *gradient = (read(simd, residual) * (2.0 * adjoint[1])).to_array();
     }
-    for (at, columns) in (block.pivots..).zip(&block.others) {
+    for (at, columns) in (block.pivots..).zip(later_columns).filter(|_| block.kept < rows) {
         let slope = f64x8::from_fn(
             simd,
             #[inline(always)]
             |lane| solution[columns[lane] as usize],
         ) * (-2.0 * adjoint[1]);
-        for (gradient, residual) in gradient[at * rows + block.kept..].iter_mut().zip(&cells[residuals..]) {
+        for (gradient, residual) in gradient[at * rows + block.kept..].iter_mut().zip(residuals) {
             *gradient = (read(simd, residual) * slope).to_array();
         }
     }
@@ -143,13 +151,12 @@ pub fn backward<S: Simd>(
         height = end as usize - step;
         (reflections, record) = reflections.split_at(reflections.len() - HEADER - height);
         if step < block.pivots {
-            let inverse = read(simd, &record[2]);
+            let (inverse, finished) = (read(simd, &record[2]), &outcome.finished[step * (block.columns + 1)..]);
             gradient[step * rows + step] = (inverse * adjoint[0]).to_array();
             for row in step + 1..if block.full_gradient { rows } else { end as usize } {
                 let mut sum = f64x8::splat(simd, 0.0);
                 for later in step + 1..block.columns + 1 {
-                    sum =
-                        read(simd, &gradient[later * rows + row]).mul_add(read(simd, &cells[later * rows + step]), sum);
+                    sum = read(simd, &gradient[later * rows + row]).mul_add(read(simd, &finished[later]), sum);
                 }
                 gradient[step * rows + row] = (sum * -inverse).to_array();
             }

@@ -3,58 +3,65 @@
 //! Each Householder reflection pivots on the largest entry of its column, so a heavy row never swamps a light one.
 //! The gradient runs the reflections backwards. That keeps the digits which `A (A'A)^-1` cancels in a heavy row.
 
+mod batches;
+mod block;
+mod determinant;
+mod feed;
 mod fronts;
 mod interleaved;
 mod panel;
+mod patterns;
 mod plan;
 mod rank;
 mod reflect;
+mod relay;
 mod single;
 mod solve;
 #[cfg(test)]
 mod tests;
 mod triangularise;
 
-use std::f64::consts::LN_2;
-
 use super::ordering::Lists;
-use super::simd::{self, LANES, vectorised};
-use plan::{Block, Place};
+use super::prefetch;
+use super::simd::{LANES, vectorised};
+use block::{Block, Place};
+use determinant::LogProduct;
+pub use feed::Feed;
+use relay::Relay;
 pub use triangularise::triangularise;
 
 /// A reflection `I - scale u u'` is stored as the row it pivots on, `scale`, one over R's diagonal, and then `u`.
 const HEADER: usize = 3;
+/// How many blocks ahead memory is asked for.
+const LOOK_AHEAD: usize = 3;
 
 /// A plan for minimising `|A x - b|^2`. Slices passed to it must have the lengths that its pattern implies.
 #[derive(Debug, Default)]
 pub struct LeastSquares {
     pattern: Lists,
     blocks: Vec<Block>,
-    /// Pairs of a child's cell and its parent's.
-    copies: Vec<[u32; 2]>,
-    value_cells: Vec<u32>,
-    rhs_cells: Vec<u32>,
-    /// The cell of each column's entry on the diagonal of R.
-    diagonal: Vec<u32>,
+    upward: Relay,
+    downward: Relay,
+    /// For each block, the entries that it is given and their cells. Those of `b` are numbered after those of `A`.
+    given_entries: Lists,
+    given_cells: Lists,
+    /// The columns of each block's fronts, lane by lane.
+    lane_columns: Vec<[u32; LANES]>,
     /// The front that ends each column, and its place there.
     owners: Vec<(u32, u32)>,
     places: Vec<Place>,
     front_columns: Lists,
-    /// The fronts whose part of the minimiser is needed for the gradient of residual rows.
-    solved_for_gradient: Vec<u32>,
     widest: usize,
-    cells: usize,
-    reflections: usize,
+    /// The floats that all blocks keep.
+    stored: usize,
     panel_scratch: usize,
     /// Of `factor` and `backward` together.
     flops: f64,
 }
 
 struct Parts<'a> {
-    cells: &'a mut [f64],
-    reflections: &'a mut [f64],
-    /// Laid out like `cells`: gradients or covariances.
-    mirror: &'a mut [f64],
+    stored: &'a mut [f64],
+    pool: &'a mut [f64],
     panel_scratch: &'a mut [reflect::Lanes],
     scratch: &'a mut [f64],
 }
@@ -75,115 +82,80 @@ impl LeastSquares {
     }
 
     pub fn workspace(&self) -> Vec<f64> {
-        vec![0.0; 1 + LANES + 2 * self.cells + self.reflections + self.panel_scratch + self.scratch_len()]
+        vec![0.0; 1 + LANES + self.stored + self.pool_len() + self.panel_scratch + self.scratch_len()]
+    }
+
+    fn is_large(&self) -> bool {
+        self.stored * size_of::<f64>() > prefetch::CACHED_BYTES
+    }
+
+    fn pool_len(&self) -> usize {
+        self.upward.pool.max(self.downward.pool)
     }
 
     /// The first float says where the rest begin, so that they can be aligned and still be copied elsewhere.
     #[inline(always)]
     fn parts<'a>(&self, work: &'a mut [f64]) -> Parts<'a> {
         let start = work[0].to_bits() as usize;
-        let (cells, rest) = work[1 + start..].split_at_mut(self.cells);
-        let (reflections, rest) = rest.split_at_mut(self.reflections);
-        let (mirror, rest) = rest.split_at_mut(self.cells);
+        let (stored, rest) = work[1 + start..].split_at_mut(self.stored);
+        let (pool, rest) = rest.split_at_mut(self.pool_len());
         let (panel_scratch, scratch) = rest.split_at_mut(self.panel_scratch);
         let panel_scratch = panel_scratch.as_chunks_mut().0;
-        Parts { cells, reflections, mirror, panel_scratch, scratch: &mut scratch[LANES - start..] }
+        Parts { stored, pool, panel_scratch, scratch: &mut scratch[LANES - start..] }
     }
 
-    /// `[log |det R|, squared residual]`, or NaNs if an input is not finite.
+    /// `[log |det R|, squared residual]`, or NaNs if an entry is not finite.
     ///
     /// The first is minus infinity when a pivot is zero. Rounding can hide that: `deficient_column` sees through it.
-    pub fn factor(&self, values: &[f64], rhs: &[f64], work: &mut [f64]) -> [f64; 2] {
+    pub fn factor(&self, feed: &Feed, inputs: &[f64], work: &mut [f64]) -> [f64; 2] {
         work[0] = f64::from_bits((work[1..].as_ptr().align_offset(LANES * size_of::<f64>()) % LANES) as u64);
-        let Parts { cells, reflections, panel_scratch, .. } = self.parts(work);
-        cells.fill(0.0);
-        scatter(values, &self.value_cells, cells);
-        scatter(rhs, &self.rhs_cells, cells);
-        let (residual, finite) = vectorised!(simd => {
-            let mut residual = 0.0;
-            for block in &self.blocks {
-                for &[child, own] in &self.copies[block.copies.clone()] {
-                    cells[own as usize] = cells[child as usize];
+        let Parts { stored, pool, panel_scratch, .. } = self.parts(work);
+        vectorised!(simd => {
+            let (mut determinant, mut residual, mut is_finite) = (LogProduct::new(), 0.0, true);
+            for (number, block) in self.blocks.iter().enumerate() {
+                if let Some(coming) = self.blocks.get(number + LOOK_AHEAD).filter(|_| self.is_large()) {
+                    prefetch::downward(&stored[coming.stored()]);
+                    prefetch::downward(feed.of(number + LOOK_AHEAD).1);
                 }
-                let own = cells[block.cells.clone()].as_chunks_mut().0;
-                let reflections = &mut reflections[block.reflections.clone()];
-                residual += match block.interleaved {
-                    true => interleaved::factor(simd, block, own, reflections.as_chunks_mut().0),
-                    false => single::factor(simd, block, own, reflections, panel_scratch),
+                let (cells, mut outcome) = (self.upward.open(number, block, pool), block.outcome(stored));
+                is_finite &= feed.fill(number, inputs, cells);
+                residual += match block.is_interleaved() {
+                    true => interleaved::factor(simd, block, cells.as_chunks_mut().0, &mut outcome),
+                    false => single::factor(simd, block, cells.as_chunks_mut().0, &mut outcome, panel_scratch),
                 };
+                for pivot in 0..block.pivots {
+                    determinant.multiply(&cells[block.cell(pivot, pivot)..][..block.fronts]);
+                }
             }
-            (residual, (simd::sum(values) + simd::sum(rhs)).is_finite())
-        });
-        if finite { [self.log_determinant(cells), residual] } else { [f64::NAN; 2] }
-    }
-
-    fn log_determinant(&self, cells: &[f64]) -> f64 {
-        const FRACTION: u64 = (1 << 52) - 1;
-        let mut total = 0.0;
-        // Fractions are under 2, so this many cannot overflow.
-        for run in self.diagonal.chunks(1000) {
-            let (mut product, mut exponents, mut normal) = (1.0, 0, true);
-            for &cell in run {
-                let bits = cells[cell as usize].abs().to_bits();
-                product *= f64::from_bits(bits & FRACTION | 1f64.to_bits());
-                exponents += (bits >> 52) as i64 - 1023;
-                normal &= (bits >> 52).wrapping_sub(1) < 2046;
-            }
-            if !normal {
-                let overflowed = self.diagonal.iter().any(|&cell| !cells[cell as usize].is_finite());
-                return if overflowed { f64::NAN } else { f64::NEG_INFINITY };
-            }
-            total += product.ln() + exponents as f64 * LN_2;
-        }
-        total
+            if is_finite { [determinant.total(), residual] } else { [f64::NAN; 2] }
+        })
     }
 
     /// After `factor`, adds the gradient of its two results, weighted by `adjoint`. The factor stays usable.
-    pub fn backward(
-        &self,
-        _values: &[f64],
-        _rhs: &[f64],
-        work: &mut [f64],
-        adjoint: [f64; 2],
-        into_values: &mut [f64],
-        into_rhs: &mut [f64],
-    ) {
-        let Parts { cells, reflections, mirror: gradient, panel_scratch, scratch } = self.parts(work);
+    pub fn backward(&self, feed: &Feed, work: &mut [f64], adjoint: [f64; 2], into: &mut [f64]) {
+        let Parts { stored, pool, panel_scratch, scratch } = self.parts(work);
         let solution = &mut scratch[self.path_len()..];
-        for &front in self.solved_for_gradient.iter().rev() {
-            self.solve_front(front as usize, cells, None, solution);
-        }
-        gradient.fill(0.0);
-        vectorised!(simd => {
-            for block in self.blocks.iter().rev() {
-                let factor = cells[block.cells.clone()].as_chunks().0;
-                let reflections = &reflections[block.reflections.clone()];
-                let lanes = reflections.as_chunks().0;
-                let own = gradient[block.cells.clone()].as_chunks_mut().0;
-                match block.interleaved {
-                    true => interleaved::backward(simd, block, factor, lanes, solution, adjoint, own),
-                    false => {
-                        single::backward(simd, block, factor, reflections, (solution, panel_scratch), adjoint, own)
-                    }
-                }
-                for &[child, own] in &self.copies[block.returns.clone()] {
-                    gradient[child as usize] = gradient[own as usize];
-                }
+        vectorised!(simd => for (number, block) in self.blocks.iter().enumerate().rev() {
+            // The processor does not foresee reads that go down from block to block, and up within each.
+            let coming = number.checked_sub(LOOK_AHEAD).filter(|_| self.is_large());
+            if let Some(coming) = coming {
+                prefetch::downward(&stored[self.blocks[coming].stored()]);
             }
+            if block.is_solved_for_gradient {
+                self.solve_block(simd, block, stored, None, solution);
+            }
+            let (gradient, outcome) = (self.downward.open(number, block, pool), block.outcome(stored));
+            let later = (&self.lane_columns[block.lane_columns()][block.pivots..], &*solution);
+            let own = gradient.as_chunks_mut().0;
+            match block.is_interleaved() {
+                true => interleaved::backward(simd, block, &outcome, later, adjoint, own),
+                false => single::backward(simd, block, &outcome, later, adjoint, own, panel_scratch),
+            }
+            if let Some(coming) = coming {
+                prefetch::downward(feed.of(coming).1);
+                prefetch::downward(&self.lane_columns[self.blocks[coming].lane_columns()]);
+            }
+            feed.add_gradient(number, gradient, into);
         });
-        add_gathered(gradient, &self.value_cells, into_values);
-        add_gathered(gradient, &self.rhs_cells, into_rhs);
-    }
-}
-
-fn scatter(values: &[f64], places: &[u32], cells: &mut [f64]) {
-    for (&value, &place) in values.iter().zip(places) {
-        cells[place as usize] = value;
-    }
-}
-
-fn add_gathered(cells: &[f64], places: &[u32], into: &mut [f64]) {
-    for (into, &place) in into.iter_mut().zip(places) {
-        *into += cells[place as usize];
     }
 }

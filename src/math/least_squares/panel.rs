@@ -6,7 +6,7 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::HEADER;
-use super::plan::Block;
+use super::block::Block;
 use super::reflect::{self, Lanes, read};
 use crate::math::simd::{LANES, vectorised};
 

@@ -54,8 +54,9 @@ impl LeastSquares {
     }
 
     fn pivots(&self, values: &[f64], work: &mut [f64]) -> Vec<f64> {
-        self.factor(values, &vec![0.0; self.pattern.len()], work);
-        let cells = self.parts(work).cells;
-        self.diagonal.iter().map(|&cell| cells[cell as usize].abs()).collect()
+        self.factor(&self.plain_feed(), &[values, &vec![0.0; self.pattern.len()]].concat(), work);
+        let stored = self.parts(work).stored;
+        let cell = |&(front, pivot): &(u32, u32)| self.places[front as usize].cell(pivot as usize, pivot as usize);
+        self.owners.iter().map(|owner| stored[cell(owner)].abs()).collect()
     }
 }

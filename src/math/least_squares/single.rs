@@ -6,8 +6,8 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::HEADER;
+use super::block::{Block, Outcome};
 use super::panel::Panel;
-use super::plan::Block;
 use super::reflect::{self, Lanes, read};
 use crate::math::simd::{LANES, sum_lanes};
 
@@ -17,11 +17,11 @@ pub fn factor<S: Simd>(
     simd: S,
     block: &Block,
     cells: &mut [Lanes],
-    mut reflections: &mut [f64],
+    outcome: &mut Outcome<'_>,
     scratch: &mut [Lanes],
 ) -> f64 {
     let stride = block.columns / LANES + 1;
-    let mut steps = block.stairs.iter().enumerate();
+    let (mut steps, mut reflections) = (block.stairs.iter().enumerate(), &mut *outcome.reflections);
     while let Some((step, &end)) = steps.next() {
         let record;
         if let Some(panel) = Panel::new(block, step) {
@@ -36,8 +36,13 @@ pub fn factor<S: Simd>(
         reflect::exchange(top, below, step / LANES, record);
         reflect::apply(simd, top, below, step / LANES, record);
     }
-    let cells = cells.as_flattened();
-    (block.kept..block.rows).map(|row| cells[row * stride * LANES + block.columns].powi(2)).sum()
+    outcome.finished.copy_from_slice(&cells[..block.pivots * stride]);
+    let mut squares = 0.0;
+    for (row, kept) in (block.kept..block.rows).zip(outcome.residuals.iter_mut()) {
+        *kept = cells[row * stride..].as_flattened()[block.columns];
+        squares += *kept * *kept;
+    }
+    squares
 }
 
 /// `gradient` comes in holding that of the passed rows, and zeros elsewhere.
@@ -45,20 +50,20 @@ pub fn factor<S: Simd>(
 pub fn backward<S: Simd>(
     simd: S,
     block: &Block,
-    cells: &[Lanes],
-    reflections: &[f64],
-    (solution, scratch): (&[f64], &mut [Lanes]),
+    Outcome { finished, residuals, reflections }: &Outcome<'_>,
+    (later_columns, solution): (&[[u32; LANES]], &[f64]),
     adjoint: [f64; 2],
     gradient: &mut [Lanes],
+    scratch: &mut [Lanes],
 ) {
     let stride = block.columns / LANES + 1;
     let numbers = f64x8::from_fn(simd, |lane| lane as f64);
     let zero = f64x8::splat(simd, 0.0);
-    for row in block.kept..block.rows {
-        let by_rhs = 2.0 * adjoint[1] * cells[row * stride..].as_flattened()[block.columns];
+    for (row, residual) in (block.kept..block.rows).zip(residuals.iter()) {
+        let by_rhs = 2.0 * adjoint[1] * residual;
         let row = gradient[row * stride..].as_flattened_mut();
         row[block.columns] = by_rhs;
-        for (entry, column) in row[block.pivots..].iter_mut().zip(&block.others) {
+        for (entry, column) in row[block.pivots..].iter_mut().zip(later_columns) {
             *entry = -by_rhs * solution[column[0] as usize];
         }
     }
@@ -67,7 +72,7 @@ pub fn backward<S: Simd>(
     while let Some((step, &end)) = steps.next() {
         if let Some(panel) = (step + 1).checked_sub(LANES).and_then(|first| Panel::new(block, first)) {
             unread -= panel.records_len();
-            panel.backward(block, cells, &reflections[unread..], adjoint[0], gradient, scratch);
+            panel.backward(block, finished, &reflections[unread..], adjoint[0], gradient, scratch);
             steps.nth(LANES - 2);
             continue;
         }
@@ -77,7 +82,7 @@ pub fn backward<S: Simd>(
         let (top, below) = gradient[step * stride..].split_at_mut(stride);
         let start = step.min(block.pivots) / LANES;
         if step < block.pivots {
-            let (finished, inverse) = (&cells[step * stride..][start..stride], record[2]);
+            let (finished, inverse) = (&finished[step * stride..][start..stride], record[2]);
             let is_pivot = numbers.simd_eq((step % LANES) as f64);
             top[start] = is_pivot.select(zero + adjoint[0] * inverse, zero).to_array();
             let reach = if block.full_gradient { block.rows } else { end as usize };

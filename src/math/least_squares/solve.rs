@@ -1,7 +1,10 @@
 //! Means, draws and variances from a finished factor.
 
+use fearless_simd::{f64x8, prelude::*};
+
+use super::block::Block;
 use super::{LeastSquares, Parts};
-use crate::math::simd::{self, vectorised};
+use crate::math::simd::{self, LANES, vectorised};
 
 /// A variance this many times smaller than the terms it was summed from is worked out again, without cancellation.
 const MAX_CANCELLATION: f64 = 1e5;
@@ -18,25 +21,48 @@ impl LeastSquares {
 
     /// `R^-1 (Q'b + noise)`: the minimiser, or with standard normal noise a draw whose covariance is `(A'A)^-1`.
     pub fn solve(&self, work: &mut [f64], noise: Option<&[f64]>, out: &mut [f64]) {
-        let cells = self.parts(work).cells;
-        (0..self.places.len()).rev().for_each(|front| self.solve_front(front, cells, noise, out));
+        let cells = self.parts(work).stored;
+        vectorised!(simd => for block in self.blocks.iter().rev() {
+            self.solve_block(simd, block, cells, noise, out);
+        });
     }
 
-    #[inline]
-    pub(super) fn solve_front(&self, front: usize, cells: &[f64], noise: Option<&[f64]>, out: &mut [f64]) {
-        let (place, columns) = (&self.places[front], self.front_columns.get(front));
-        for pivot in (0..place.pivots).rev() {
-            let entry = |at| cells[place.cell(pivot, at)];
-            let known: f64 = (pivot + 1..columns.len()).rev().map(|at| entry(at) * out[columns[at] as usize]).sum();
-            let (column, inverse) = (columns[pivot] as usize, 1.0 / entry(pivot));
-            let spread = noise.map_or(0.0, |noise| noise[column] * inverse.abs());
-            out[column] = (entry(columns.len()) - known) * inverse + spread;
+    #[inline(always)]
+    pub(super) fn solve_block<S: Simd>(
+        &self,
+        simd: S,
+        block: &Block,
+        cells: &[f64],
+        noise: Option<&[f64]>,
+        out: &mut [f64],
+    ) {
+        let (place, columns) = (block.place(0, None), &self.lane_columns[block.lane_columns()]);
+        for pivot in (0..block.pivots).rev() {
+            let mut known = [0.0; LANES];
+            if block.is_interleaved() {
+                let mut sum = f64x8::splat(simd, 0.0);
+                for at in (pivot + 1..block.columns).rev() {
+                    let solved = f64x8::from_slice(simd, &columns[at].map(|column| out[column as usize]));
+                    sum += f64x8::from_slice(simd, &cells[place.cell(pivot, at)..][..LANES]) * solved;
+                }
+                known = sum.to_array();
+            } else {
+                let later = (pivot + 1..block.columns).rev();
+                known[0] = later.map(|at| cells[place.cell(pivot, at)] * out[columns[at][0] as usize]).sum();
+            }
+            let (diagonal, rhs) = (&cells[place.cell(pivot, pivot)..], &cells[place.cell(pivot, block.columns)..]);
+            for lane in 0..block.fronts {
+                let (column, inverse) = (columns[pivot][lane] as usize, 1.0 / diagonal[lane]);
+                let spread = noise.map_or(0.0, |noise| noise[column] * inverse.abs());
+                out[column] = (rhs[lane] - known[lane]) * inverse + spread;
+            }
         }
     }
 
     /// The diagonal of `(A'A)^-1`, by inverting only where R has entries.
     pub fn variances(&self, work: &mut [f64], out: &mut [f64]) {
-        let Parts { cells, mirror: covariances, scratch, .. } = self.parts(work);
+        let Parts { stored: cells, scratch, .. } = self.parts(work);
+        let covariances = &mut vec![0.0; cells.len()];
         let (paths, scratch) = scratch.split_at_mut(self.path_len());
         // What each column's rounding error is proportional to: its variance, unless that came by cancellation.
         let (sizes, scratch) = scratch.split_at_mut(self.owners.len());
@@ -89,7 +115,7 @@ impl LeastSquares {
 
     /// The variance of a linear combination of the unknowns, in which an index may repeat.
     pub fn variance_of(&self, work: &mut [f64], indices: &[u32], coefficients: &[f64]) -> f64 {
-        let Parts { cells, scratch, .. } = self.parts(work);
+        let Parts { stored: cells, scratch, .. } = self.parts(work);
         self.along_paths(cells, scratch, indices, coefficients)
     }
 

@@ -61,9 +61,14 @@ impl Problem {
         plan.deficient_column(&self.values, &mut plan.workspace())
     }
 
+    fn factor(&self, plan: &LeastSquares, work: &mut [f64]) -> [f64; 2] {
+        plan.factor(&plan.plain_feed(), &[&self.values[..], &self.rhs].concat(), work)
+    }
+
     fn gradient(&self, plan: &LeastSquares, work: &mut [f64], adjoint: [f64; 2]) -> (Vec<f64>, Vec<f64>) {
-        let (mut values, mut rhs) = (vec![0.0; self.values.len()], vec![0.0; self.rhs.len()]);
-        plan.backward(&self.values, &self.rhs, work, adjoint, &mut values, &mut rhs);
+        let mut values = vec![0.0; self.values.len() + self.rhs.len()];
+        plan.backward(&plan.plain_feed(), work, adjoint, &mut values);
+        let rhs = values.split_off(self.values.len());
         (values, rhs)
     }
 }
@@ -85,9 +90,9 @@ fn check_against_dense(problem: &Problem, rng: &mut Rng) {
     let plan = problem.plan();
     let work = &mut plan.workspace();
     // Nothing of an earlier run may linger.
-    plan.factor(&vec![f64::NAN; problem.values.len()], &problem.rhs, work);
+    Problem { values: vec![f64::NAN; problem.values.len()], ..problem.clone() }.factor(&plan, work);
     problem.gradient(&plan, work, [1.0, 1.0]);
-    let [log_determinant, squares] = plan.factor(&problem.values, &problem.rhs, work);
+    let [log_determinant, squares] = problem.factor(&plan, work);
     assert_close(log_determinant, 0.5 * cholesky.ln_determinant(), 1e-11);
     assert_close(squares, residual.norm_squared(), 1e-11);
     assert_eq!(plan.deficient_column(&problem.values, work), None);
@@ -193,16 +198,44 @@ fn long_chains_and_wide_arrows_are_linear_and_match_finite_differences() {
         let plan = problem.plan();
         assert!(plan.flops < 2000.0 * problem.columns as f64);
         let work = &mut plan.workspace();
-        plan.factor(&problem.values, &problem.rhs, work);
+        problem.factor(&plan, work);
         let (gradient, _) = problem.gradient(&plan, work, [1.0, 0.5]);
         let direction: Vec<f64> = gradient.iter().map(|slope| slope.signum()).collect();
         let mut at = |step: f64| {
             let values: Vec<f64> = problem.values.iter().zip(&direction).map(|(value, d)| value + step * d).collect();
-            let [log_determinant, squares] = plan.factor(&values, &problem.rhs, work);
+            let [log_determinant, squares] = Problem { values, ..problem.clone() }.factor(&plan, work);
             log_determinant + 0.5 * squares
         };
         assert_close(gradient.iter().map(|slope| slope.abs()).sum(), (at(1e-6) - at(-1e-6)) / 2e-6, 1e-7);
     }
+}
+
+#[test]
+fn entries_that_share_inputs_give_the_gradient_by_those_inputs() {
+    let rng = &mut rng_stream(9, 0);
+    for mut problem in [chain(300, 1, 1, rng), groups(70, rng), dense(40, true, rng)] {
+        let (inputs, entries) = ([0.5, -2.0, 3.0], problem.values.len());
+        let multiples: Vec<(f64, u32)> =
+            problem.values.iter().chain(&problem.rhs).map(|&multiple| (multiple, rng.random_range(0..3))).collect();
+        problem.values = multiples.iter().map(|&(multiple, input)| multiple * inputs[input as usize]).collect();
+        problem.rhs = problem.values.split_off(entries);
+        let plan = problem.plan();
+        let (work, feed) = (&mut plan.workspace(), plan.feed(&multiples));
+        let (result, (by_values, by_rhs)) = (problem.factor(&plan, work), problem.gradient(&plan, work, [0.7, -0.4]));
+        let (mut found, mut expected) = ([0.0; 3], [0.0; 3]);
+        for (slope, &(multiple, input)) in by_values.iter().chain(&by_rhs).zip(&multiples) {
+            expected[input as usize] += multiple * slope;
+        }
+        assert_eq!(plan.factor(&feed, &inputs, work), result);
+        plan.backward(&feed, work, [0.7, -0.4], &mut found);
+        found.into_iter().zip(expected).for_each(|(found, expected)| assert_close(found, expected, 1e-12));
+    }
+}
+
+#[test]
+fn the_blocks_of_a_long_chain_take_turns_in_a_small_pool() {
+    let plan = chain(20_000, 1, 0, &mut rng_stream(10, 0)).plan();
+    assert!(20 * plan.pool_len() < plan.stored, "{} beside {}", plan.pool_len(), plan.stored);
 }
 
 const SCHOOLS: [(f64, f64); 8] =
@@ -232,7 +265,7 @@ fn a_funnel_keeps_its_digits_and_so_does_its_gradient() {
         let problem = schools(count, tau);
         let plan = problem.plan();
         let work = &mut plan.workspace();
-        let [log_determinant, squares] = plan.factor(&problem.values, &problem.rhs, work);
+        let [log_determinant, squares] = problem.factor(&plan, work);
         assert_close(log_determinant, 0.5 * (precision.ln() - total(&|_, w| w.ln())) - scales, 1e-14);
         assert_close(squares, 0.04 * mean * mean + total(&|y, w| w * (y - mean).powi(2)), 1e-14);
         let (gradient, _) = problem.gradient(&plan, work, [1.0, 0.5]);
@@ -255,7 +288,7 @@ fn a_wide_front_keeps_its_light_rows() {
     let [found, expected] = [&tied, &halved].map(|problem| {
         let plan = problem.plan();
         let work = &mut plan.workspace();
-        (plan.factor(&problem.values, &problem.rhs, work), problem.gradient(&plan, work, [1.0, 1e-3]).0)
+        (problem.factor(&plan, work), problem.gradient(&plan, work, [1.0, 1e-3]).0)
     });
     assert_close(found.0[0], expected.0[0] + columns as f64 * 1e12f64.ln(), 1e-14);
     assert_close(found.0[1], expected.0[1], 1e-13);
@@ -273,7 +306,7 @@ fn a_predictor_far_from_zero_costs_no_variance_its_digits() {
             assert_eq!(problem.deficient_column(), None);
             let (plan, mut out) = (problem.plan(), [0.0; 3]);
             let work = &mut plan.workspace();
-            plan.factor(&problem.values, &problem.rhs, work);
+            problem.factor(&plan, work);
             plan.variances(work, &mut out);
             [out[order[0]], out[order[2]]]
         })
@@ -318,7 +351,7 @@ fn deficiency_is_judged_whatever_the_scales() {
 fn degenerate_inputs_have_answers() {
     let factor = |problem: &Problem| {
         let plan = problem.plan();
-        plan.factor(&problem.values, &problem.rhs, &mut plan.workspace())
+        problem.factor(&plan, &mut plan.workspace())
     };
     let mut problem = Problem::new(0);
     assert_eq!(factor(&problem), [0.0, 0.0]);
