@@ -116,7 +116,10 @@ impl Compiler<'_> {
         let distribution = self.law_for(&place.selection.axes, law)?.into_dist(law.span)?;
         if !distribution.axes.is_empty() && !place.lines_up(&distribution.axes) {
             let error = self.mismatch((&place.selection.axes, target.span), (&distribution.axes, law.span));
-            return fail(error.help("the indices on the left count the draws, so each parameter is a single value or has an entry for each draw"));
+            return fail(error.help(
+                "the indices on the left count the draws, so each parameter is a single value or has an entry for \
+                 each draw",
+            ));
         }
         let array = self.unknowns(&target.name.text, &distribution, &place.selection.axes, span)?;
         let array = self.add_piece(target, &place, &array, span)?;

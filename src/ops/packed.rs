@@ -93,7 +93,8 @@ impl Packed {
             }
             for which in 0..2 {
                 let rest = tail.iter().enumerate().map(|(lane, own)| own * f64::from(lines[blocks.len()][which][lane]));
-                into[pair.elements[which]] += (sum_lanes(sums[which].to_array()) + rest.sum::<f64>()) / pair.divisors[which];
+                let total = sum_lanes(sums[which].to_array()) + rest.sum::<f64>();
+                into[pair.elements[which]] += total / pair.divisors[which];
             }
         });
     }

@@ -140,7 +140,8 @@ fn packing_short_decimals_changes_neither_a_likelihood_nor_its_gradient() {
         let packable = [(1, 1.0), (9999, 1e4), (i32::MAX, 1e9), (30, 10.0), (250, 100.0)];
         packable.map(|(most, divisor)| decimals(rng, most, divisor)).into_iter().chain([rng.random(), late, large])
     };
-    for rows in [10_240, 10_241, 10_247] {
+    // Enough rows to outgrow the cache even when packed.
+    for rows in [12_288, 12_289, 12_295] {
         let columns: Vec<f64> = (0..rows).flat_map(|number| row(&mut rng, number + 1 == rows)).collect();
         let predictor = matrix::product(&Node::constant(columns), &unknowns().slice(2, 8), [rows, 8, 1], 1);
         let (nodes, mut at) = ([predictor.softplus()], point(&mut rng));
