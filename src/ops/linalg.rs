@@ -28,6 +28,12 @@ impl Kernel for Product {
 
     fn forward(&self, input: &[f64], output: &mut [f64], _: &mut [f64], _: &mut Rng) {
         let (left, right) = input.split_at(self.rows * self.inner);
+        if self.columns == 1 {
+            let rows = output.iter_mut().zip(left.chunks(self.inner));
+            return vectorised!(_ => for (output, left) in rows {
+                *output = dot(left, right);
+            });
+        }
         output.fill(0.0);
         vectorised!(_ => for (output, left) in output.chunks_mut(self.columns).zip(left.chunks(self.inner)) {
             for (&factor, right) in left.iter().zip(right.chunks(self.columns)) {
@@ -43,84 +49,15 @@ impl Kernel for Product {
             if adjoint.iter().all(|&adjoint| adjoint == 0.0) {
                 continue;
             }
+            if let &[adjoint] = adjoint {
+                add_scaled(&mut into_left[row * self.inner..][..self.inner], adjoint, right);
+                add_scaled(into_right, adjoint, &left[row * self.inner..][..self.inner]);
+                continue;
+            }
             for (k, right) in right.chunks(self.columns).enumerate() {
                 into_left[row * self.inner + k] += dot(adjoint, right);
                 add_scaled(&mut into_right[k * self.columns..], left[row * self.inner + k], adjoint);
             }
-        });
-    }
-}
-
-/// A symmetric matrix to its lower Cholesky factor; all NaN unless it is symmetric and positive definite.
-#[derive(Debug)]
-pub struct Cholesky(pub usize);
-
-/// Returns false where the matrix has no factor.
-#[inline(always)]
-pub fn cholesky(n: usize, matrix: &[f64], factor: &mut [f64]) -> bool {
-    factor.fill(0.0);
-    // Column by column, so that the divisions of one column do not wait for each other.
-    for j in 0..n {
-        let (above, below) = factor.split_at_mut((j + 1) * n);
-        let pivot_row = &mut above[j * n..];
-        let square = matrix[j * n + j] - dot(&pivot_row[..j], pivot_row);
-        if square.is_nan() || square <= 0.0 {
-            return false;
-        }
-        pivot_row[j] = square.sqrt();
-        let inverse = 1.0 / pivot_row[j];
-        for (i, row) in (j + 1..n).zip(below.chunks_exact_mut(n)) {
-            let asymmetry = matrix[i * n + j] - matrix[j * n + i];
-            if asymmetry.abs() > 1e-8 * matrix[i * n + i].min(matrix[j * n + j]).max(matrix[i * n + j].abs()) {
-                return false;
-            }
-            row[j] = (matrix[i * n + j] - dot(&row[..j], pivot_row)) * inverse;
-        }
-    }
-    true
-}
-
-impl Kernel for Cholesky {
-    fn identity(&self) -> (&'static str, [u64; 3]) {
-        ("cholesky", [self.0 as u64, 0, 0])
-    }
-
-    fn input_len(&self) -> usize {
-        self.0 * self.0
-    }
-
-    fn output_len(&self) -> usize {
-        self.0 * self.0
-    }
-
-    fn scratch(&self) -> Vec<f64> {
-        vec![0.0; self.0 * self.0]
-    }
-
-    fn forward(&self, input: &[f64], output: &mut [f64], _: &mut [f64], _: &mut Rng) {
-        if !vectorised!(_ => cholesky(self.0, input, output)) {
-            output.fill(f64::NAN);
-        }
-    }
-
-    /// Undoes the factorisation step by step. Each off-diagonal adjoint is shared between the two mirror entries.
-    fn backward(&self, item: Item<'_>, work: &mut [f64], into: &mut [f64]) {
-        let (n, factor) = (self.0, item.output);
-        work.copy_from_slice(item.adjoint);
-        vectorised!(_ => for j in (0..n).rev() {
-            let (above, below) = work.split_at_mut((j + 1) * n);
-            let (pivot_adjoint, pivot_row) = (&mut above[j * n..], &factor[j * n..=j * n + j]);
-            let inverse = 1.0 / pivot_row[j];
-            for (i, row_adjoint) in (j + 1..n).zip(below.chunks_exact_mut(n)) {
-                let entry = row_adjoint[j] * inverse;
-                into[i * n + j] += 0.5 * entry;
-                into[j * n + i] += 0.5 * entry;
-                add_scaled(&mut row_adjoint[..j], -entry, pivot_row);
-                add_scaled(&mut pivot_adjoint[..=j], -entry, &factor[i * n..]);
-            }
-            let square = 0.5 * pivot_adjoint[j] * inverse;
-            into[j * n + j] += square;
-            add_scaled(&mut pivot_adjoint[..j], -2.0 * square, pivot_row);
         });
     }
 }

@@ -3,6 +3,7 @@
 //! Invariant: an adjoint of zero contributes nothing, whatever it is multiplied by. That keeps the NaNs of an
 //! untaken branch, or of a mixture component with no weight, out of the gradient.
 
+mod cholesky;
 mod design;
 mod elementwise;
 pub mod functions;
@@ -21,6 +22,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use cholesky::Cholesky;
 pub use design::{Design, Reach, Term};
 pub use interval::Interval;
 pub use map::{MAX_ARITY, Map, Special};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::linalg::{Cholesky, LogDeterminant, Product, Solve};
+use super::linalg::{LogDeterminant, Product, Solve};
 use super::*;
 use crate::math::{mix, rng_stream};
 
@@ -287,11 +287,11 @@ fn by_rows(matrix: &DMatrix<f64>) -> Vec<f64> {
     matrix.transpose().as_slice().to_vec()
 }
 
-const SIZES: [usize; 4] = [1, 2, 5, 11];
+const SIZES: [usize; 6] = [1, 2, 4, 5, 8, 11];
 
 #[test]
 fn products_match_nalgebra() {
-    for (rows, inner, columns) in [(1, 1, 1), (3, 4, 1), (1, 9, 2), (4, 3, 10)] {
+    for (rows, inner, columns) in [(1, 1, 1), (3, 4, 1), (2, 11, 1), (1, 9, 2), (4, 3, 10)] {
         let (kernel, left, right) =
             (Product { rows, inner, columns }, noise(rows * inner, 8), noise(inner * columns, 9));
         let expected = matrix(rows, inner, &left) * matrix(inner, columns, &right);

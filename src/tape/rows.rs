@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::gather::Copies;
 use crate::math::prefetch::Coming;
-use crate::math::simd::{add_scaled, vectorised};
+use crate::math::simd::{LANES, add_scaled, vectorised};
 use crate::ops::{Design, MAX_ARITY, Map, Packed, Total};
 
 /// A few arrays of this length fit in the fastest cache.
@@ -65,6 +65,12 @@ pub fn tiles(rows: usize) -> Vec<Range<usize>> {
     starts.windows(2).map(|ends| ends[0]..ends[1]).collect()
 }
 
+/// From the first cache line on: a vector that straddles two is slower to read and to write.
+fn aligned(work: &mut [f64]) -> &mut [f64] {
+    let skipped = work.as_ptr().align_offset(size_of::<[f64; LANES]>()) % LANES;
+    &mut work[skipped..]
+}
+
 /// Some rows, and where each register keeps them.
 struct Tile<'a> {
     rows: Range<usize>,
@@ -117,7 +123,7 @@ impl Rows {
     }
 
     fn stride(&self) -> usize {
-        self.rows().min(TILE + 1).next_multiple_of(8)
+        self.rows().min(TILE + 1).next_multiple_of(LANES)
     }
 
     /// Each block has adjoints of its own for all `values`, which must be little work beside its rows.
@@ -126,7 +132,7 @@ impl Rows {
     }
 
     pub fn registers_len(&self) -> usize {
-        2 * (self.operations.len() + 1) * self.stride()
+        2 * (self.operations.len() + 1) * self.stride() + LANES
     }
 
     pub fn work_len(&self, values: usize) -> usize {
@@ -160,7 +166,7 @@ impl Rows {
 
     fn run_tiles(&self, tiles: Range<usize>, values: &[f64], work: &mut [f64], adjoints: &mut [f64]) -> f64 {
         let (stride, mut sum) = (self.stride(), 0.0);
-        let (registers, rest) = work.split_at_mut(self.operations.len() * stride);
+        let (registers, rest) = aligned(work).split_at_mut(self.operations.len() * stride);
         let (pulled, slopes) = rest.split_at_mut(registers.len());
         for number in tiles {
             let tile = Tile { rows: self.tiles[number].clone(), stride, values };
@@ -191,7 +197,8 @@ impl Rows {
     }
 
     /// For a program without endings: writes the result of its last operation.
-    pub fn write(&self, values: &[f64], registers: &mut [f64], out: &mut [f64]) {
+    pub fn write(&self, values: &[f64], work: &mut [f64], out: &mut [f64]) {
+        let registers = aligned(work);
         for (number, rows) in self.tiles.iter().enumerate() {
             let tile = Tile { rows: rows.clone(), stride: self.stride(), values };
             self.forward(number, &tile, registers);
@@ -201,7 +208,7 @@ impl Rows {
 
     /// Carries the `adjoint` of what `write` wrote back to `into`. It computes each tile again.
     pub fn carry_back(&self, values: &[f64], work: &mut [f64], adjoint: &[f64], into: &mut [f64]) {
-        let (registers, pulled) = work.split_at_mut(self.operations.len() * self.stride());
+        let (registers, pulled) = aligned(work).split_at_mut(self.operations.len() * self.stride());
         for (number, rows) in self.tiles.iter().enumerate() {
             let tile = Tile { rows: rows.clone(), stride: self.stride(), values };
             let last = tile.register(self.operations.len() - 1);
