@@ -15,7 +15,8 @@ use crate::math::{Rng, rng_stream};
 use crate::target::Target;
 use crate::workflow::{Monitor, Options};
 
-const TURN: Duration = Duration::from_millis(200);
+/// Short, so that no thread idles for long while another ends the last chain.
+const TURN: Duration = Duration::from_millis(20);
 /// The clock is read, and progress reported, once in this many draws.
 const BATCH: usize = 10;
 
