@@ -7,6 +7,8 @@ use std::f64::consts::TAU;
 
 use nalgebra::Complex;
 
+use crate::math::simd::dot;
+
 /// About as many dot products as cost the same as the transforms.
 const DIRECT_LAGS: usize = 256;
 
@@ -30,16 +32,6 @@ impl<'a> Autocovariance<'a> {
         };
         sum / self.centred.len() as f64
     }
-}
-
-/// Keeps several sums, so that the compiler can vectorise them.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 /// The transform of the power spectrum, padded so that no lag wraps round.
