@@ -74,6 +74,12 @@ fn divergences_are_explained_and_marked() {
 }
 
 #[test]
+fn a_help_that_asks_a_question_gets_no_full_stop() {
+    let page = report(&Folder::with_model("data y = [1, 2]\nmu ~ Normal(0, 1)"), &[]);
+    assert_eq!(between(&page, "Help: ", "</p>"), ["is an <code>observe</code> missing?"]);
+}
+
+#[test]
 fn the_check_tells_a_model_that_misses_its_data() {
     let inside = |sd: &str| {
         let model = format!("y = linspace(-1, 1, 20)\nmu ~ Normal(0, 0.001)\nobserve y ~ Normal(mu, {sd})");

@@ -74,7 +74,10 @@ fn verdict(Run { request, fit, posterior }: &Run) -> Html {
         let place =
             own.labels.first().map_or(String::new(), |(span, _)| format!(" (line {})", request.source.line(*span)));
         let message = tag("p", join([tag("strong", "Warning: "), prose(&own.message), format!("{place}.").into()]));
-        let help = own.help.iter().map(|help| tag("p class=\"remark\"", prose(&format!("Help: {help}."))));
+        let help = own.help.iter().map(|help| {
+            let stop = if help.ends_with('?') { "" } else { "." };
+            tag("p class=\"remark\"", prose(&format!("Help: {help}{stop}")))
+        });
         tag("div class=\"warning\"", join([message].into_iter().chain(help)))
     };
     let warnings: Vec<Html> = request.program.model.warnings.iter().chain(&posterior.warnings).map(warning).collect();
