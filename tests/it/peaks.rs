@@ -200,6 +200,19 @@ fn a_flat_prior_that_the_data_bound_is_not() {
     }
 }
 
+#[test]
+fn a_tail_that_is_long_only_on_the_coordinate_needs_no_cure() {
+    let model = "p[1:6] ~ Uniform(0, 1); observe 0.05 * ones(6) ~ Normal(p, 0.018)";
+    for seed in 1..=4 {
+        // For its spread, it would run about seven times as long.
+        assert!(run(model, seed, &[])["diagnostics"]["thinning"].as_f64().unwrap_or(1.0) < 3.0, "{seed}");
+    }
+    let model = "q ~ Beta(0.3, 1); observe 12 ~ Binomial(20, 0.25 + 0.75 * q); query p = P(q < 0.01)";
+    for seed in 1..=10 {
+        assert!(figure(&run(model, seed, &[]), "p", "mean") > 0.0, "{seed}");
+    }
+}
+
 const BANANA: &str = "a ~ Normal(0, 3); b ~ Logistic(0, 30); observe 0 ~ Normal(b - a^2, 0.5)";
 
 #[test]

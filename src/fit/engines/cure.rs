@@ -6,6 +6,7 @@
 use super::chains::Chains;
 use super::shortfall::{Judge, Verdict};
 use crate::fit::{Diagnostics, Monitor, Options};
+use crate::posterior::Draws;
 use crate::stats::ess_of_mean;
 
 /// The figures that record a cure: the acceptance rate that was then aimed at, and the transitions for each draw.
@@ -37,7 +38,14 @@ const INDEPENDENT: f64 = 0.5;
 const SHARE_OF_EXCESS: f64 = 0.7;
 const FEW_COORDINATES: usize = 50;
 
-pub fn cure(chains: &mut Chains, diagnostics: &mut Diagnostics, options: &Options, monitor: &Monitor) {
+/// `reported` gives the draws so far of the quantities that a tail can matter to, with the number of their columns.
+pub fn cure(
+    chains: &mut Chains,
+    reported: &dyn Fn(&Chains) -> Option<(Draws, usize)>,
+    diagnostics: &mut Diagnostics,
+    options: &Options,
+    monitor: &Monitor,
+) {
     let (before_chains, mut discarded) = (diagnostics.gradient_evaluations, 0);
     let budget = MOST_COST * (before_chains + chains.gradient_evaluations()) as f64 - before_chains as f64;
     let mut retunings = RETUNINGS.iter().filter(|_| options.target_accept.is_none());
@@ -47,7 +55,7 @@ pub fn cure(chains: &mut Chains, diagnostics: &mut Diagnostics, options: &Option
         let left = budget - (cost + discarded) as f64;
         let is_curable = count > 0 && (count < MANY_DIVERGENCES || (count as f64) < NO_PROGRESS * before as f64);
         // Asking for a precision is asking for the length.
-        let shortfall = if options.ess.is_some() { 0.0 } else { shortfall(chains, options) };
+        let shortfall = if options.ess.is_some() { 0.0 } else { shortfall(chains, reported, options) };
         // Where walls rise slowly, an unstable step never diverges, and the chains just seldom go where it would.
         let is_unstable = chains.running().flat_map(|run| &run.chain.transitions).any(|transition| transition.unstable);
         let is_curable = is_curable || acceptance.is_none() && is_unstable && shortfall > SLOW;
@@ -83,14 +91,23 @@ fn divergences(chains: &Chains) -> usize {
     chains.running().flat_map(|run| &run.chain.transitions).filter(|transition| transition.divergent).count()
 }
 
-fn shortfall(chains: &Chains, options: &Options) -> f64 {
+fn shortfall(chains: &Chains, reported: &dyn Fn(&Chains) -> Option<(Draws, usize)>, options: &Options) -> f64 {
     let Some(judge) = Judge::new(chains, options.draws) else { return 0.0 };
-    let share = if judge.dim <= FEW_COORDINATES { SHARE_OF_EXCESS } else { 1.0 };
-    let of = |column: Vec<f64>| {
+    let (share, count) = (if judge.dim <= FEW_COORDINATES { SHARE_OF_EXCESS } else { 1.0 }, judge.runs.len());
+    let (mut by_mixing, mut by_spread) = (0.0_f64, 0.0_f64);
+    for column in judge.suspects(SUSPECT) {
         let Verdict { by_ess, by_r_hat, .. } = judge.verdict(&column);
-        by_ess.max(by_r_hat / share).max(for_spread(&column, judge.runs.len()))
-    };
-    judge.suspects(SUSPECT).map(of).fold(0.0, f64::max)
+        (by_mixing, by_spread) =
+            (by_mixing.max(by_ess).max(by_r_hat / share), by_spread.max(for_spread(&column, count)));
+    }
+    // A tail may be long only on the coordinate, as the logit of a probability that reaches zero is.
+    if let Some((draws, columns)) = (by_spread > by_mixing.max(1.0)).then(|| reported(chains)).flatten() {
+        // An event may lie in that tail, however seldom the draws show it.
+        let is_event = |column: &[f64]| column.iter().all(|&x| x == 0.0 || x == 1.0);
+        let each = draws.map(columns, |column| if is_event(&column) { by_spread } else { for_spread(&column, count) });
+        by_spread = by_spread.min(each.into_iter().fold(0.0, f64::max));
+    }
+    by_mixing.max(by_spread)
 }
 
 /// The shortfall of an sd that rests on a few visits to a long tail.

@@ -9,14 +9,17 @@ use super::strata::Strata;
 use super::symmetry::Symmetry;
 use crate::diagnostic::{Advice, Code, Diagnostic, Result, Setting};
 use crate::fit::{Fit, Method, Monitor, Options, health};
+use crate::graph::Node;
 use crate::infer::{Algorithm, EngineError, Evidence, Sampler, bridge};
 use crate::math::interrupt;
-use crate::model::Model;
+use crate::model::{Model, Output, Site};
 use crate::posterior::{Chain, MAX_DRAW_BYTES, Sample, Variable};
 use crate::target::{Measure, Space, Target};
 
 /// A coordinate this far out has run away. It is beyond any scale of real data, and its square is still finite.
 const FARTHEST: f64 = 1e100;
+/// A discrete unknown with a range this narrow is given by its probabilities.
+const FEW_STATES: f64 = 10.0;
 
 pub fn run(fit: &mut Fit, algorithm: Algorithm, options: &Options, monitor: &Monitor) -> Result<()> {
     check_evidence(fit, options)?;
@@ -38,7 +41,15 @@ pub fn run(fit: &mut Fit, algorithm: Algorithm, options: &Options, monitor: &Mon
     }
     // A shard cannot judge the whole run.
     if options.method == Method::Auto && options.shard.is_none() {
-        cure(&mut chains, &mut fit.diagnostics, options, monitor);
+        let mut diagnostics = std::mem::take(&mut fit.diagnostics);
+        let reported = |chains: &Chains| {
+            let mut sample = sample_so_far(&fit.sample, &problem.space, chains);
+            symmetry.iter().for_each(|symmetry| symmetry.unfold(&mut sample.chains, options));
+            let node = without_states(fit);
+            Some((sample.columns_of(&node).ok()?, node.len()))
+        };
+        cure(&mut chains, &reported, &mut diagnostics, options, monitor);
+        fit.diagnostics = diagnostics;
     }
     if let Some(ess) = options.ess {
         refine(fit, (&problem.space, symmetry.as_ref()), &mut chains, ess, options, monitor)?;
@@ -58,6 +69,18 @@ pub fn run(fit: &mut Fit, algorithm: Algorithm, options: &Options, monitor: &Mon
     problem.finish(fit, chains, draws);
     health::note_transitions(fit);
     Ok(())
+}
+
+/// All that is reported but the discrete unknowns with few states, which may be thousands.
+fn without_states(fit: &Fit) -> Node {
+    let is_state = |output: &Output| {
+        let is_its_site = |site: &Site| site.names.base == output.names.base && site.is_discrete_prior();
+        let range = output.node.range();
+        range.high - range.low < FEW_STATES && fit.model.sites.iter().any(is_its_site)
+    };
+    let mut restate = fit.plan.restate.clone();
+    let outputs = fit.model.outputs.iter().filter(|output| !is_state(output));
+    Node::concat(outputs.map(|output| restate.apply(&output.node)).collect::<Vec<_>>())
 }
 
 pub fn check_evidence(fit: &Fit, options: &Options) -> Result<()> {
