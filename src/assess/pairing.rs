@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Candidate;
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::dist::built::has_flagged_rows;
 use crate::model::{Density, Model, Observation, Role, show_number};
 
 /// One row of a likelihood.
@@ -12,6 +13,11 @@ pub struct Observed {
     /// As a model would write them. Empty for a condition or an `observe factor`.
     values: Vec<String>,
     is_discrete: bool,
+    /// Such as `above 5`, if it is censored on one side.
+    open: Option<String>,
+    is_censoring_known: bool,
+    /// Whether the data say which rows are censored. Under bounds alone, that follows from the value.
+    is_flagged: bool,
 }
 
 pub fn observed(model: &Model) -> Vec<Observed> {
@@ -32,10 +38,22 @@ pub fn observed(model: &Model) -> Vec<Observed> {
                 _ => show(&value),
             })
         };
+        let is_discrete = observation.is_discrete();
+        let end = |end: f64| show(&if is_discrete { end.floor() } else { end });
+        let open = |at: usize| match *brackets.as_ref()?.get(at)? {
+            [f64::NEG_INFINITY, high] => Some(format!("at most {}", end(high))),
+            [low, f64::INFINITY] => Some(format!("above {}", end(low))),
+            _ => None,
+        };
+        let is_flagged = observation.dists().any(has_flagged_rows);
+        let is_censoring_known = brackets.is_some() || observation.is_plainly_exact();
         let row = |row: usize| Observed {
             name: names.of(row),
             values: (row * width..(row + 1) * width).filter_map(element).collect(),
-            is_discrete: observation.is_discrete(),
+            is_discrete,
+            open: open(row * width),
+            is_censoring_known,
+            is_flagged,
         };
         (0..observation.rows()).map(row).collect::<Vec<_>>()
     };
@@ -43,18 +61,19 @@ pub fn observed(model: &Model) -> Vec<Observed> {
 }
 
 /// For each row of `first`, the place of the same row in `other`: its namesake, or else the next with its values.
-fn pair(first: &[Observed], other: &[Observed]) -> Option<Vec<usize>> {
-    let by = |uses_names: bool| {
+/// Where they can be, rows with equal values are told apart by their censoring.
+fn pair<'r>(first: &'r [Observed], other: &'r [Observed]) -> Option<Vec<usize>> {
+    let by = |(uses_censoring, uses_names): (bool, bool)| {
+        let key =
+            |row: &'r Observed| (uses_censoring.then_some(&row.open), uses_names.then_some(&row.name), &row.values);
         let mut places = FxHashMap::<_, Vec<usize>>::default();
         for (place, row) in other.iter().enumerate().rev() {
-            places.entry((uses_names.then_some(&row.name), &row.values)).or_default().push(place);
+            places.entry(key(row)).or_default().push(place);
         }
-        first
-            .iter()
-            .map(|row| places.get_mut(&(uses_names.then_some(&row.name), &row.values))?.pop())
-            .collect::<Option<Vec<_>>>()
+        first.iter().map(|row| places.get_mut(&key(row))?.pop()).collect::<Option<Vec<_>>>()
     };
-    by(true).or_else(|| by(false)).filter(|_| first.len() == other.len())
+    let ways = [(true, true), (true, false), (false, true), (false, false)];
+    ways.into_iter().find_map(by).filter(|_| first.len() == other.len())
 }
 
 fn sorted_values(rows: &[Observed]) -> Vec<&String> {
@@ -76,6 +95,34 @@ fn different(names: [&str; 2], [first, other]: [&[Observed]; 2]) -> Diagnostic {
     Diagnostic::error(Code::NotComparable, format!("the models observe different values: {} has {a}, and {} has {b}", names[0], names[1])).help(
         "densities compare only on one scale and one set of rows; for `log(y) ~ Normal(...)`, write `y ~ LogNormal(...)`",
     )
+}
+
+/// A row that is censored in `own`, and has no like in `other`.
+fn censored_alone<'r>(own: &'r [Observed], other: &[Observed]) -> Option<&'r Observed> {
+    let mut spare = FxHashMap::<&String, isize>::default();
+    for (rows, step) in [(own, 1), (other, -1)] {
+        rows.iter().flat_map(|row| &row.open).for_each(|open| *spare.entry(open).or_default() += step);
+    }
+    own.iter().find(|row| row.open.as_ref().is_some_and(|open| spare[open] > 0))
+}
+
+fn check_flags(names: [&str; 2], rows: [&[Observed]; 2]) -> Result<()> {
+    if !rows.into_iter().flatten().all(|row| row.is_censoring_known) {
+        return Ok(());
+    }
+    for [own, other] in [[0, 1], [1, 0]] {
+        let is_flagged = |row: &&Observed| row.is_flagged || rows[other].iter().any(|row| row.is_flagged);
+        if let Some(Observed { name, open: Some(open), .. }) = censored_alone(rows[own], rows[other]).filter(is_flagged)
+        {
+            let message = format!(
+                "the models censor different rows: `{name}` is {open} in {}, and not in {}",
+                names[own], names[other]
+            );
+            return Err(Diagnostic::error(Code::NotComparable, message)
+                .help("a censored row has a probability and an exact one a density, so censor the same rows in each"));
+        }
+    }
+    Ok(())
 }
 
 /// Each candidate's rows in the order of the first's, or `None` if they share only the values and not the rows.
@@ -100,17 +147,20 @@ pub fn align(candidates: &[Candidate], rows: &[Vec<Observed>]) -> Result<Option<
         {
             return Err(different([&candidates[0].source.name, name], [&rows[0], its_rows]));
         }
+        check_flags([&candidates[0].source.name, name], [&rows[0], its_rows])?;
         orders.push(order);
     }
     Ok(orders.into_iter().collect())
 }
 
 pub fn doubts(rows: &[Vec<Observed>]) -> Vec<Diagnostic> {
-    let discrete = |rows: &Vec<Observed>| rows.iter().filter(|row| row.is_discrete).map(|row| row.values.len()).sum();
-    let counts: Vec<usize> = rows.iter().map(discrete).collect();
+    let is_known = rows.iter().flatten().all(|row| row.is_censoring_known);
+    let has_probability = |row: &&Observed| row.is_discrete || is_known && row.open.is_some();
+    let count = |rows: &Vec<Observed>| rows.iter().filter(has_probability).map(|row| row.values.len()).sum();
+    let counts: Vec<usize> = rows.iter().map(count).collect();
     let mixed = counts.iter().any(|&count| count != counts[0]).then(|| {
         Diagnostic::warning(Code::NotComparable, "one model gives probabilities where another gives densities")
-            .help("they compare only where the density changes little from one whole number to the next")
+            .help("they compare only where the density changes little from one whole number to the next, and not at a censored row")
     });
     let unchecked = (rows.len() > 1 && rows.iter().flatten().any(|row| row.values.is_empty())).then(|| {
         Diagnostic::warning(

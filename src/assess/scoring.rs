@@ -23,6 +23,10 @@ const MOST_EXACT_WORK: usize = 1_000_000;
 /// Of a refitted row's log density. Above it, under a dozen draws carry the estimate, and the error is itself unsure.
 const MOST_ERROR: f64 = 0.3;
 
+/// A row that alone pins an unknown has a k near 1, which reads under 0.7 in one run in ten, and its figure is then far
+/// too high. It still reads above the first of these, and its share of the effective parameters above the second.
+const BORDERLINE: (f64, f64) = (0.5, 0.4);
+
 pub struct Scoring<'m> {
     validation: Validation<'m>,
     pub rows: Vec<LooRow>,
@@ -178,9 +182,21 @@ impl<'m> Scoring<'m> {
         }
     }
 
-    /// Refits without each doubtful row in turn, unless they are many.
+    /// The rows whose k may have passed by chance, the highest first.
+    fn borderline(&self) -> Vec<u32> {
+        let is_borderline = |row: &LooRow| {
+            let (k, share) = BORDERLINE;
+            row.estimator == Estimator::Psis && row.is_reliable && row.pareto_k > k && row.fitted - row.elpd > share
+        };
+        let mut rows: Vec<usize> = (0..self.rows.len()).filter(|&row| is_borderline(&self.rows[row])).collect();
+        rows.sort_by(|&a, &b| self.rows[b].pareto_k.total_cmp(&self.rows[a].pareto_k));
+        rows.into_iter().map(|row| row as u32).collect()
+    }
+
+    /// Refits without each doubtful row in turn, unless they are many. Any fits to spare go to borderline rows.
     pub fn refit_singly(&mut self) -> Result<()> {
         let rows = Some(self.doubtful()).filter(|rows| rows.len() <= MOST_REFITS);
-        rows.into_iter().flatten().try_for_each(|row| self.hold_out(vec![row], Estimator::Refit))
+        let rows = rows.map(|doubtful| [doubtful, self.borderline()].concat()).unwrap_or_default();
+        rows.into_iter().take(MOST_REFITS).try_for_each(|row| self.hold_out(vec![row], Estimator::Refit))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Observation;
 use crate::dist::Dist;
-use crate::dist::built::{Censoring, censoring};
+use crate::dist::built::{Censoring, censoring, has_flagged_rows, is_chosen, is_custom, weighted};
 use crate::graph::Node;
 use crate::stats::survival::Bracket;
 
@@ -13,6 +13,7 @@ fn limits_of([lower, upper]: [&Node; 2]) -> Option<[Node; 2]> {
 
 fn bracket_of(dist: &Dist, x: &Node) -> Option<[Node; 2]> {
     Some(match censoring(dist) {
+        None if has_flagged_rows(dist) => return bracket_of_components(dist, x),
         None => [x.clone(), x.clone()],
         Some(Censoring::Until(until)) => [x.clone(), until.clone()],
         Some(Censoring::Flags([left, right])) => [left.select(f64::NEG_INFINITY, x), right.select(f64::INFINITY, x)],
@@ -24,7 +25,33 @@ fn bracket_of(dist: &Dist, x: &Node) -> Option<[Node; 2]> {
     })
 }
 
+/// That of the component which the data choose, or else the one that all the components agree on.
+fn bracket_of_components(dist: &Dist, x: &Node) -> Option<[Node; 2]> {
+    if !(is_chosen(dist) || weighted(dist)) {
+        return None;
+    }
+    let each: Vec<[Node; 2]> = dist.inner.iter().map(|inner| bracket_of(inner, x)).collect::<Option<_>>()?;
+    if is_chosen(dist) && dist.params.iter().all(|flag| flag.node.is_constant()) {
+        let end = |side: usize| {
+            dist.params.iter().zip(&each).fold(x.clone(), |rest, (flag, ends)| flag.node.select(&ends[side], rest))
+        };
+        return Some([0, 1].map(end));
+    }
+    let is_same = |a: &Node, b: &Node| a.equals(b).uniform() == Some(1.0);
+    let agrees = |ends: &[Node; 2]| ends.iter().zip(&each[0]).all(|(a, b)| is_same(a, b));
+    each[1..].iter().all(agrees).then(|| each[0].clone())
+}
+
+fn may_censor(dist: &Dist) -> bool {
+    censoring(dist).is_some() || is_custom(dist) || dist.inner.iter().any(may_censor)
+}
+
 impl Observation {
+    /// Whether it is known that no value is censored, which it is not of the user's own formula.
+    pub fn is_plainly_exact(&self) -> bool {
+        self.sites.iter().all(|site| site.draws().is_some_and(|(dist, _)| !may_censor(dist)))
+    }
+
     fn pairs(&self, pair: impl Fn(&Dist, &Node) -> Option<[Node; 2]>) -> Option<Vec<Bracket>> {
         let side = |side: usize| self.each(|dist, x| Some(pair(dist, x)?[side].clone()));
         let (first, second) = (side(0)?, side(1)?);
@@ -37,7 +64,7 @@ impl Observation {
 
     /// Between which ends each value lies, if the distribution is censored at known places.
     pub fn brackets(&self) -> Option<Vec<Bracket>> {
-        self.dists().any(|dist| censoring(dist).is_some()).then(|| self.pairs(bracket_of))?
+        self.dists().any(|dist| censoring(dist).is_some() || has_flagged_rows(dist)).then(|| self.pairs(bracket_of))?
     }
 
     /// Between which ends each value could have been seen, if the model states that for every row.

@@ -138,3 +138,31 @@ fn intervals_compare_only_if_both_their_ends_agree() {
     folder.write("other.bmodel", model("[0, 2, 1]", "left = [true, false, false], right = [false, true, false]"));
     assert!(folder.json(&arguments)["models"][1]["elpd_diff"].as_f64().unwrap().abs() < 1e-9);
 }
+
+#[test]
+fn models_compare_only_if_they_censor_the_same_rows() {
+    let model = |law: &str| format!("r ~ Gamma(2, 1)\nobserve [1, 2, 2] ~ {law}");
+    let arguments = ["compare", "model.bmodel", "other.bmodel", "--seed", "1"];
+    let folder = Folder::with_model(&model("Censored(Exponential(r), right = [false, true, false])"));
+    for law in ["Exponential(r)", "Censored(Exponential(r), right = [true, false, false])"] {
+        let message = folder.write("other.bmodel", model(law)).refusal(&arguments);
+        assert!(message.contains("censor different rows") && message.contains("above 2"), "{message}");
+    }
+    for same in [
+        "Censored(Exponential(r), right = [false, false, true])",
+        "if [false, true, false] then Censored(Exponential(r), right = true) else Exponential(r)",
+        "Mixture([0.5, 0.5], [Censored(Exponential(r), right = [0, 1, 0]) for k in 1:2])",
+    ] {
+        let second = &folder.write("other.bmodel", model(same)).json(&arguments)["models"][1];
+        assert!(second["se_diff"].as_f64().unwrap() < 0.05, "{same}: {second}");
+        let message =
+            folder.write("plain.bmodel", model("Exponential(r)")).refusal(&["compare", "plain.bmodel", "other.bmodel"]);
+        assert!(message.contains("censor different rows"), "{same}: {message}");
+    }
+    folder.write("model.bmodel", model("Censored(Poisson(r), upper = 2)"));
+    let message = folder.write("other.bmodel", model("Censored(Poisson(r), right = [0, 1, 1])")).refusal(&arguments);
+    assert!(message.contains("above 1"), "{message}");
+    folder.write("model.bmodel", model("Censored(Exponential(r), upper = 2)"));
+    let result = folder.write("other.bmodel", model("Exponential(r)")).json(&arguments);
+    assert!(result["warnings"].to_string().contains("gives probabilities where"), "{result}");
+}

@@ -136,8 +136,14 @@ fn the_unknowns_of_one_row_are_integrated_out() {
 fn an_own_unknown_with_two_peaks_is_not_integrated_over_one() {
     let density = |u: f64| (log_normal(u, 0.0, 1.0) + log_normal(1.5, u.abs(), 0.01)).exp();
     let total: f64 = (-5000..5000).map(|step| 1e-3 * density(f64::from(step) * 1e-3)).sum();
-    let rows = rows_of("u ~ Normal(0, 1)\nobserve 1.5 ~ Normal(abs(u), 0.1)", &[]);
-    assert_near(total.ln(), &rows[0]["elpd"], 0.3);
+    let folder = Folder::with_model("u ~ Normal(0, 1)\nobserve 1.5 ~ Normal(abs(u), 0.1)");
+    // In about one seed in ten, its Pareto k reads as good.
+    for seed in 1..=15 {
+        let result = folder.json(&["compare", "model.bmodel", "--seed", &seed.to_string()]);
+        let row = &result["models"][0]["rows"][0];
+        assert_eq!(row["reliable"], true, "{result}");
+        assert_near(total.ln(), &row["elpd"], 0.3);
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::variable::{Variable, by_frequency};
 use super::{Abscissa, Axes, Curve, Series};
 use crate::compile::Inputs;
 use crate::diagnostic::Source;
+use crate::dist::built::censoring;
 use crate::fit::{Fit, Options};
 use crate::model::{Model, Observation, OutputKind};
 
@@ -82,7 +83,8 @@ fn of_observation(subject: &Subject, observation: &Observation, new: Option<&Row
         let time = columns.iter().find(|column| is_dated(column) || is_monotone(&column.values));
         return vec![(Axes { color: None, ..plot(time) }, false)];
     }
-    let is_censored = observation.brackets().is_some() && (new.is_some() || !colours.is_empty());
+    let has_survival = observation.dists().any(|dist| censoring(dist).is_some()) && observation.brackets().is_some();
+    let is_censored = has_survival && (new.is_some() || !colours.is_empty());
     let shown = columns.iter().filter(|column| !column.is_label || is_dated(column) || count(column) <= MOST_LABELS);
     // Of one joint draw, such as a Gaussian process, the mean leaves out most of the doubt about the curve.
     let is_mean = |x: &Variable| new.is_none() && observation.width == 1 && !is_dated(x) && !is_censored;

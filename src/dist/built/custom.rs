@@ -45,6 +45,10 @@ pub fn without_unit_total(dist: &Dist) -> Dist {
     Dist { law, inner: dist.inner.iter().map(without_unit_total).collect(), ..dist.clone() }
 }
 
+pub fn is_custom(dist: &Dist) -> bool {
+    (&*dist.law as &dyn std::any::Any).is::<Custom>()
+}
+
 impl Law for Custom {
     fn name(&self) -> &'static str {
         "Custom"

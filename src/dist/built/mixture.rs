@@ -45,6 +45,11 @@ pub fn weighted(dist: &Dist) -> bool {
     mixing_of(dist) == Some(Mixing::Weighted)
 }
 
+/// Whether it is one of its inner distributions in each row, and its parameters flag which.
+pub fn is_chosen(dist: &Dist) -> bool {
+    mixing_of(dist) == Some(Mixing::Chosen)
+}
+
 /// The scale of a law of location and scale, or that of each such component of a mixture.
 pub fn scales(dist: &Dist) -> Option<Vec<Node>> {
     let scale =

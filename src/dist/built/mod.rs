@@ -11,10 +11,10 @@ mod truncated;
 
 pub use bare::bare;
 pub use censored::{Censoring, censored_at, censored_by, censoring, has_flagged_rows};
-pub use custom::{custom, without_unit_total};
+pub use custom::{custom, is_custom, without_unit_total};
 pub use flat::flat;
 pub use interval_censored::{censored_until, overlaps, until};
-pub use mixture::{chosen, hurdle, mixture, scales, weighted, zero_inflated};
+pub use mixture::{chosen, hurdle, is_chosen, mixture, scales, weighted, zero_inflated};
 pub use ordered::ordered;
 pub(super) use truncated::just_below;
 pub use truncated::{log_mass, truncated};
