@@ -188,7 +188,7 @@ codes! {
     CannotPredict = "cannot-predict",
     /// What a plot asks for cannot be drawn.
     CannotPlot = "cannot-plot",
-    /// Values among the new rows do not inform their unknowns.
+    /// Values among the new data do not inform the unknowns, or choose rows.
     NewValuesIgnored = "new-values-ignored",
     /// The new rows have levels that the fit never saw.
     NewLevels = "new-levels",

@@ -131,3 +131,14 @@ fn the_formatter_tells_the_word_from_a_name() {
         "data a, where from \"d.csv\" where (a > 1) or where[1] > 0\ndata b where -b < 0\ndata c where\n    c > 0\n"
     );
 }
+
+#[test]
+fn a_new_value_that_only_the_condition_reads_gets_a_warning() {
+    let model = "data first = 2020\nstart = first\n".to_owned() + &RATES.replace("2020", "start");
+    let folder = with_table(&model);
+    for (first, warnings) in [(2020, 0), (2021, 1)] {
+        folder.write("new.json", format!("{{\"first\": {first}}}"));
+        let result = folder.json(&["predict", "model.bmodel", "--new", "new.json", "--seed", "1"]);
+        assert_eq!(result["warnings"].to_string().matches("does not choose other rows").count(), warnings, "{result}");
+    }
+}

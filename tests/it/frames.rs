@@ -87,3 +87,10 @@ fn held_bytes_stand_in_for_a_file_that_the_model_names_and_can_be_split() {
     let summary = |groups: bmodel::Groups<bmodel::Draws>| groups.map(|draws| draws.summary()).unwrap().json(&Library);
     assert_eq!(summary(read), summary(groups));
 }
+
+#[test]
+fn an_absent_column_is_told_with_those_that_were_given() {
+    let data = Data::new().frame(DataFrame::new("rows").column("site;count", Cells::numbers([1.0])));
+    let error = compile("data height \n query height", &data).err().unwrap();
+    assert!(error.messages()[0].help().unwrap().contains("were given have `site;count`"), "{error}");
+}

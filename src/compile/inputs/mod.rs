@@ -200,6 +200,7 @@ impl InputStore {
 
     /// The error for an input that has no value.
     fn not_given(&self, input: &Input) -> Diagnostic {
+        const MOST_LISTED: usize = 12;
         let (name, column) = (&input.name.text, input.column.text.as_str());
         let no_value = |cause: String| {
             error(Code::DataNotGiven, format!("the data `{name}` has no value{cause}"), input.column.span)
@@ -220,6 +221,11 @@ impl InputStore {
                 .or(Advice::set(Setting::Literal, format!("{name}=...")).worded("with {}"))
                 .or(format!("write `data {name} = ...`")),
         };
+        let listed: Vec<String> = self.offered.iter().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
+        let more = if self.offered.len() > MOST_LISTED { ", ..." } else { "" };
+        let given = (meant.is_none() && self.headerless.is_none() && !listed.is_empty())
+            .then(|| format!("the data that were given have {}{more}", listed.join(", ")));
+        let error = given.into_iter().fold(error, Diagnostic::also);
         self.workbooks.iter().map(|sheets| sheets.advice(None)).fold(error, Diagnostic::also)
     }
 

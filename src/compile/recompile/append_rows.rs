@@ -11,6 +11,7 @@ use crate::data::{DataFile, Origin};
 use crate::diagnostic::{Code, Diagnostic, Library, Result, nearest};
 use crate::graph::Node;
 use crate::model::{Ids, Model, Output, Stacked};
+use crate::resolve::dependence::Dependence;
 use crate::resolve::usage;
 
 /// Compiles the model on changed inputs, with the statistics of the fitted ones.
@@ -66,6 +67,7 @@ pub fn with_rows(fitted: &Original, model: &Model, files: &[DataFile], asked: &[
         return Err(nothing_added(data.fixed_sizes(&changes), unpaired));
     }
     stacker.check_one_meaning(&data, &arrivals, &stacked)?;
+    remarks.extend(rows_not_chosen_again(original, &changes));
     let alone = Changes { settings: changes.settings, ..Changes::default() };
     let baseline = (has_new_rows && !alone.settings.is_empty()).then(|| stacker.compile(&alone)).transpose()?;
     remarks.extend(outputs.unchanged.iter().filter_map(new_outputs::remark));
@@ -80,6 +82,22 @@ pub fn with_rows(fitted: &Original, model: &Model, files: &[DataFile], asked: &[
         baseline,
         remarks,
     })
+}
+
+/// A warning for each `where` that reads a new single value.
+fn rows_not_chosen_again(original: &Original, changes: &Changes) -> Vec<Diagnostic> {
+    let dependence = Dependence::of(&original.statements);
+    let warning = |statement: usage::Filtered| {
+        let read = Vec::from_iter(usage::names_in([statement.condition]).into_iter().map(String::from));
+        let behind = dependence.behind(&read);
+        let name =
+            changes.settings.iter().map(|(_, new)| &new.names.base).find(|name| behind.contains(&name.as_str()))?;
+        let warning =
+            Diagnostic::warning(Code::NewValuesIgnored, format!("the new `{name}` does not choose other rows"));
+        let help = "`where` chooses the rows to fit; to predict others, give those as the new data";
+        Some(warning.at(statement.condition.span, "this keeps the fitted value").help(help))
+    };
+    usage::filtered(&original.statements).filter_map(warning).collect()
 }
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
