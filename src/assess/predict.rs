@@ -6,10 +6,14 @@ use std::time::Instant;
 use super::new_rows::{self, Invariants};
 use crate::compile::Inputs;
 use crate::diagnostic::{Advice, Code, Diagnostic, Result, Setting, Source, Task};
+use crate::fit::health::{FEWEST_EFFECTIVE_PER_CHAIN, HIGHEST_R_HAT};
 use crate::fit::{Fit, FittedModel, Monitor, Options, Posterior, Program};
 use crate::model::{Density, Model, Output, Role, Site, names_in};
 use crate::posterior::Variable;
 use crate::store::Saved;
+
+/// R-hat and ESS are half the cost of a prediction. For a table, this many evenly spaced rows are judged first.
+const MOST_JUDGED: usize = 2000;
 
 pub struct Prediction {
     /// Reports the predictions, and the queries that were asked for. Its warnings are the fitted model's, and then its own.
@@ -80,6 +84,17 @@ fn explain_absent_means(posterior: &mut Posterior, model: &Model) {
             .help("a tail as heavy as a Cauchy's has none, so keep a `df` or a `shape` above 1 by its prior")
             .or("query the location"),
     );
+}
+
+/// Whether every figure has twice the margin that it needs, so that the rows which were not judged would pass too.
+fn is_far_from_doubt(posterior: &Posterior) -> bool {
+    let fewest = 2.0 * FEWEST_EFFECTIVE_PER_CHAIN * posterior.draws.chains() as f64;
+    let drawn = posterior.variables.iter().filter(|variable| variable.marginal.is_none() && !variable.is_text());
+    drawn.filter_map(Variable::summary).all(|summary| {
+        !summary.sd.is_nan()
+            && summary.r_hat.is_none_or(|r_hat| r_hat < HIGHEST_R_HAT.midpoint(1.0))
+            && [summary.ess_bulk, summary.ess_tail].into_iter().flatten().all(|ess| ess > fewest)
+    })
 }
 
 impl Prediction {
@@ -156,7 +171,11 @@ impl Prediction {
 
     /// Noise in a prediction can hide chains that disagree, so the unknowns are judged too.
     pub fn answer(self, fit: Fit, source: Arc<Source>, options: Options, outputs: Vec<Output>) -> Result<FittedModel> {
-        let mut posterior = fit.posterior_with(&outputs, &fit.model.texts, options.interval)?;
+        let most_judged = if options.is_for_table { MOST_JUDGED } else { usize::MAX };
+        let mut posterior = fit.posterior_judging(&outputs, &fit.model.texts, options.interval, most_judged)?;
+        if posterior.variables.iter().any(|variable| variable.seen.is_unjudged) && !is_far_from_doubt(&posterior) {
+            posterior = fit.posterior_with(&outputs, &fit.model.texts, options.interval)?;
+        }
         if options.mean {
             explain_absent_means(&mut posterior, &fit.model);
         }

@@ -32,6 +32,8 @@ impl Predict {
             #[cfg_attr(not(feature = "html"), expect(unused_variables, reason = "asking for a page is an error"))]
             let page = self.report.as_deref().map(|path| report_file(path, &read)).transpose()?;
             let new = (!self.new.is_empty()).then(|| self.new.iter().fold(Data::new(), Data::file));
+            let is_for_table = matches!(format, Format::Table(_)) && self.report.is_none() && options.only.is_empty();
+            let options = &Options { is_for_table, ..options.clone() };
             let prediction = match &self.fit {
                 Some(path) => model.predict_from(&Draws::load(path)?, new.as_ref(), options)?,
                 None => model.predict(new.as_ref(), options, monitor)?,

@@ -2,7 +2,7 @@
 
 use super::{Fit, Method, PEAKS, RETUNED_ACCEPTANCE};
 use crate::diagnostic::{Advice, Code, Diagnostic, Remedy, Setting, phrase};
-
+use crate::infer::Transition;
 use crate::posterior::{Chain, Draws, Role, Variable};
 use crate::stats::{Summary, e_bfmi, summarise};
 
@@ -107,7 +107,9 @@ pub fn note_transitions(fit: &mut Fit) {
 
 fn of_chains(chains: &[Chain], lowest: f64, method: Method) -> Vec<Diagnostic> {
     let (mut warnings, all) = (Vec::new(), || chains.iter().flat_map(|chain| &chain.transitions));
-    let (total, deep) = (all().count(), all().filter(|transition| transition.hit_max_depth).count());
+    let is_metropolis = |step: &&Transition| (step.depth, step.steps, step.hit_max_depth) == (0, 1, false);
+    let total = all().filter(|step| !is_metropolis(step)).count();
+    let deep = all().filter(|step| step.hit_max_depth).count();
     if deep * 20 > total {
         // Another program's file may flag these trajectories and not give their depth.
         let limit = all().map(|transition| transition.depth).max().filter(|&depth| depth > 0);
@@ -227,7 +229,7 @@ pub fn of_variables(fit: &Fit, variables: &[Variable], draws: &Draws) -> Vec<Dia
     let fewest = FEWEST_EFFECTIVE_PER_CHAIN * draws.chains() as f64;
     let is_stuck = |variable: &&Variable| {
         variable.role == Role::Unknown
-            && !variable.is_discrete
+            && !(variable.is_discrete || variable.seen.is_unjudged)
             && variable.summary().is_some_and(|summary| summary.ess_bulk.is_none() && summary.sd > 0.0)
     };
     let (stuck, is_frozen): (Vec<&Variable>, _) =

@@ -57,6 +57,8 @@ pub struct Options {
     /// A fit that is cancelled once its chains have draws gives those, with a warning, in place of an error.
     /// A calibration gives its finished rounds.
     pub keep_partial: bool,
+    /// Only a shortened table will show the figures of a prediction.
+    pub(crate) is_for_table: bool,
 }
 
 impl Default for Options {
@@ -92,12 +94,14 @@ impl Options {
             folds: None,
             leave_out: None,
             keep_partial: false,
+            is_for_table: false,
         }
     }
 
     pub(crate) fn sampler(&self, algorithm: Algorithm) -> Settings {
         let Options { draws, warmup, target_accept, max_depth, .. } = *self;
-        Settings { algorithm, draws, warmup, target_accept, max_depth, has_substeps: false }
+        let spares_trajectories = self.method == Method::Auto;
+        Settings { algorithm, draws, warmup, target_accept, max_depth, has_substeps: false, spares_trajectories }
     }
 
     /// The chains that this process runs, counting from 0.

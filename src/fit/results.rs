@@ -11,7 +11,7 @@ use crate::graph::{Node, Reads, scopes};
 use crate::model::{Output, OutputKind, Site};
 use crate::ops::ode::counting_failures;
 use crate::posterior::{Draws, Exact, Figures, Marginal, Outcome, Role, Seen, Variable};
-use crate::stats::{Ranked, Summary, ess_of_mean, quantile};
+use crate::stats::{Ranked, Summary, ess_of_mean, quantile, summarise};
 
 /// What one reported number costs at its dearest, which is as a tree of JSON values.
 const BYTES_REPORTED: f64 = 2600.0;
@@ -48,6 +48,15 @@ impl Posterior {
         tails(self.level())
     }
 
+    /// A variable's `summary`, with the figures of its mixing if those were put off.
+    pub fn judged(&self, variable: &Variable, summary: &Summary) -> Summary {
+        let Some(column) = variable.column.filter(|_| variable.seen.is_unjudged) else { return summary.clone() };
+        let whole = summarise(&self.draws.column(column), self.draws.chains());
+        // Without an error, its mean is exact or does not exist.
+        let Summary { mean, sd, .. } = if summary.mcse_mean.is_some() { &whole } else { summary }.clone();
+        Summary { mean, sd, mcse_mean: summary.mcse_mean.and(whole.mcse_mean), ..whole }
+    }
+
     /// The ends of a variable's central interval, which are NaN where it has no quantiles.
     pub fn ends(&self, variable: &Variable) -> [f64; 2] {
         let Some(summary) = variable.summary().filter(|summary| !summary.q50.is_nan()) else { return [f64::NAN; 2] };
@@ -72,13 +81,24 @@ impl Fit {
 
     /// The same, with central intervals of another probability than 0.9.
     pub fn posterior_with(&self, outputs: &[Output], texts: &[String], interval: Option<f64>) -> Result<Posterior> {
+        self.posterior_judging(outputs, texts, interval, usize::MAX)
+    }
+
+    /// The same, where only about `most` of the elements of each output get R-hat and ESS before they are shown.
+    pub fn posterior_judging(
+        &self,
+        outputs: &[Output],
+        texts: &[String],
+        interval: Option<f64>,
+        most: usize,
+    ) -> Result<Posterior> {
         let count: usize = outputs.iter().map(|output| output.node.len()).sum();
         check_memory(count as f64 * BYTES_REPORTED, || format!("{count} reported numbers"))
             .map_err(|error| error.help(Advice::Give(Setting::Only).worded("report fewer quantities with {}")))?;
         let (start, mut restate) = (Instant::now(), self.plan.restate.clone());
         let nodes: Vec<Node> = outputs.iter().map(|output| restate.apply(&output.node)).collect();
         nodes.iter().try_for_each(|node| self.check_can_draw(node))?;
-        let mut variables = self.unanswered(outputs);
+        let mut variables = self.unanswered(outputs, most);
         let elements: Vec<(&Node, usize)> =
             nodes.iter().flat_map(|node| (0..node.len()).map(move |at| (node, at))).collect();
         if self.method.is_point() {
@@ -172,7 +192,7 @@ impl Fit {
         variable.figures = Figures::Posterior(summary);
     }
 
-    fn unanswered(&self, outputs: &[Output]) -> Vec<Variable> {
+    fn unanswered(&self, outputs: &[Output], most_judged: usize) -> Vec<Variable> {
         let discrete: rustc_hash::FxHashSet<u32> =
             self.model.sites.iter().filter(|site| site.is_discrete_prior()).flat_map(Site::ids).copied().collect();
         let each = outputs.iter().flat_map(|output| (0..output.node.len()).map(move |at| (output, at)));
@@ -189,7 +209,10 @@ impl Fit {
             marginal: None,
             outcomes: Vec::new(),
             column: None,
-            seen: Seen::default(),
+            seen: Seen {
+                is_unjudged: self.is_markov() && at % output.node.len().div_ceil(most_judged) > 0,
+                ..Seen::default()
+            },
         };
         each.map(variable).collect()
     }
@@ -208,7 +231,7 @@ impl Fit {
             return (marginal.summary(), if is_constant { Vec::new() } else { marginal.outcomes(most) });
         }
         let ranked = Ranked::new(draws);
-        let mut summary = if self.is_markov() {
+        let mut summary = if self.is_markov() && !variable.seen.is_unjudged {
             ranked.summarise(draws, self.sample.chains.len())
         } else {
             ranked.summarise_independent()
@@ -218,6 +241,7 @@ impl Fit {
             has_nan: ends.iter().flatten().any(|end| end.is_nan()),
             has_infinite: ends.iter().flatten().any(|end| end.is_infinite()),
             interval: interval.map(|level| (level, tails(level).map(|p| quantile(column, p)))),
+            ..variable.seen
         };
         if let Some(effective) = self.diagnostics.effective_draws {
             summary.mcse_mean = Some(summary.sd / effective.sqrt()).filter(|error| error.is_finite());

@@ -40,6 +40,8 @@ pub struct Variable {
 pub struct Seen {
     pub has_nan: bool,
     pub has_infinite: bool,
+    /// Whether they are chains that were summarised as if they were independent.
+    pub is_unjudged: bool,
     /// The probability within a central interval that was asked for, and its ends.
     pub interval: Option<(f64, [f64; 2])>,
 }

@@ -71,7 +71,7 @@ pub fn titles(fit: &Fit, posterior: &Posterior) -> Vec<String> {
 pub fn cells(variable: &Variable, posterior: &Posterior, has_chains: bool) -> Vec<String> {
     let mut cells = Vec::new();
     let summary = match &variable.figures {
-        Figures::Posterior(summary) => summary,
+        Figures::Posterior(summary) => posterior.judged(variable, summary),
         Figures::Point { estimate, se } => {
             let shown = se.map_or(significant(*estimate, 5), |se| to_place(*estimate, last_place(se, 3)));
             let label = variable.outcomes.first().and_then(|outcome| outcome.label.as_deref()).map(printable);

@@ -3,6 +3,8 @@
 //! The key is the sign, five bits of exponent and sixteen of mantissa of `1 + |x - centre| / scale`. It never falls as
 //! `x` rises, whatever the centre and the scale are, so those affect only the speed. Heavy tails cost no more.
 
+use crate::math::simd::vectorised;
+
 const DIGIT_BITS: u32 = 11;
 const DIGITS: usize = 1 << DIGIT_BITS;
 /// What one word has left beside a digit, for the place of a draw.
@@ -12,14 +14,15 @@ const FEWEST: usize = 400;
 
 /// The draws in ascending order, with any NaN at an end, and the place that each came from.
 pub fn sorted(draws: &[f64]) -> (Vec<f64>, Vec<u32>) {
-    let has_nan = draws.iter().fold(false, |any, x| any | x.is_nan());
+    let has_nan = vectorised!(_ => draws.iter().fold(false, |any, x| any | x.is_nan()));
     if has_nan || !(FEWEST..1 << PLACE_BITS).contains(&draws.len()) {
         let (mut values, mut places) = (draws.to_vec(), (0..draws.len() as u32).collect::<Vec<_>>());
         by_comparison(&mut values, &mut places, draws);
         return (values, places);
     }
     let key = key_for(draws);
-    let keys: Vec<u32> = draws.iter().map(|&x| key(x)).collect();
+    let mut keys = vec![0; draws.len()];
+    vectorised!(_ => keys.iter_mut().zip(draws).for_each(|(place, &x)| *place = key(x)));
     let (mut lows, mut highs) = ([0_u32; DIGITS], [0_u32; DIGITS]);
     for &key in &keys {
         lows[key as usize % DIGITS] += 1;
@@ -43,13 +46,24 @@ pub fn sorted(draws: &[f64]) -> (Vec<f64>, Vec<u32>) {
         *next += 1;
     }
     let (mut values, mut from): (Vec<f64>, _) = (places.iter().map(|&place| draws[place as usize]).collect(), 0);
-    while let Some(step) = values[from..].windows(2).position(|pair| pair[0] > pair[1]) {
+    while let Some(step) = first_pair(&values[from..], |a, b| a > b) {
         let (at, shared) = (from + step, key(values[from + step]));
         let first = at - values[..at].iter().rev().take_while(|&&x| key(x) == shared).count();
         from = at + values[at..].iter().take_while(|&&x| key(x) == shared).count();
         by_comparison(&mut values[first..from], &mut places[first..from], draws);
     }
     (values, places)
+}
+
+/// The place of the first neighbours that `is_found`. Such pairs are rare, so whole stretches are ruled out at once.
+pub fn first_pair(values: &[f64], is_found: impl Fn(f64, f64) -> bool) -> Option<usize> {
+    const STRETCH: usize = 16;
+    let (earlier, later) = (values.as_chunks::<STRETCH>().0, values.get(1..)?.as_chunks::<STRETCH>().0);
+    let is_clear = |(a, b): &(&[f64; STRETCH], &[f64; STRETCH])| {
+        !a.iter().zip(*b).fold(false, |any, (&a, &b)| any | is_found(a, b))
+    };
+    let start = STRETCH * earlier.iter().zip(later).take_while(is_clear).count();
+    values[start..].windows(2).position(|pair| is_found(pair[0], pair[1])).map(|at| start + at)
 }
 
 fn key_for(draws: &[f64]) -> impl Fn(f64) -> u32 + Copy + use<> {
@@ -74,6 +88,14 @@ fn by_comparison(values: &mut [f64], places: &mut [u32], draws: &[f64]) {
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
+
+    #[test]
+    fn a_pair_is_found_at_any_place() {
+        for (count, place) in (0..50).flat_map(|count| (0..count).map(move |place| (count, place))) {
+            let values: Vec<f64> = (0..count).map(|at| f64::from(at > place)).collect();
+            assert_eq!(super::first_pair(&values, |a, b| a < b), Some(place).filter(|_| place + 1 < count));
+        }
+    }
 
     #[test]
     fn agrees_with_a_sort_by_comparison() {

@@ -7,6 +7,8 @@ use std::cell::RefCell;
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::radix::{first_pair, sorted};
+
 /// Draws in ascending order, each with the place that it came from.
 pub struct Ranked {
     pub values: Vec<f64>,
@@ -15,7 +17,7 @@ pub struct Ranked {
 
 impl Ranked {
     pub fn new(draws: &[f64]) -> Self {
-        let (values, indices) = super::radix::sorted(draws);
+        let (values, indices) = sorted(draws);
         Self { values, indices }
     }
 
@@ -39,7 +41,7 @@ impl Ranked {
         with_scores(self.values.len(), |table| {
             self.indices.iter().zip(table.chunks(2)).for_each(|(&index, own)| scores[index as usize] = own[0]);
             let mut end = 0;
-            while let Some(step) = self.values[end..].windows(2).position(|pair| pair[0] == pair[1]) {
+            while let Some(step) = first_pair(&self.values[end..], |a, b| a == b) {
                 let start = end + step;
                 end = start + self.values[start..].iter().take_while(|&&value| value == self.values[start]).count();
                 self.indices[start..end].iter().for_each(|&index| scores[index as usize] = table[start + end - 1]);

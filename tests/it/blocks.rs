@@ -2,6 +2,8 @@
 
 use bmodel::{Data, Findings, Library, Model, Options, Source};
 
+use crate::support::Folder;
+
 /// With 2,100 rows, 4,000 draws are just too many.
 const MODEL: &str = "m ~ Cauchy(0, 0.001); g[1:40] ~ Laplace(0, 1)
 x = (1:2100) / 2100
@@ -42,4 +44,24 @@ fn the_blocks_of_an_array_are_joint_draws_that_can_be_made_again() {
         }
     }
     assert_eq!(whole.json_text(&Library), format!("{:#}", whole.json(&Library)));
+}
+
+#[test]
+fn the_table_of_a_long_prediction_has_the_figures_of_its_json() {
+    let folder = Folder::with_model("m ~ Logistic(0, 1); s ~ HalfNormal(1); observe sin(1:2100) ~ Normal(m, s)");
+    let arguments = ["predict", "model.bmodel", "--seed", "1"];
+    let (table, json) = (String::from_utf8(folder.run(&arguments).stdout).unwrap(), folder.json(&arguments));
+    for row in [1, 2, 3, 2100] {
+        let variable = &json["variables"][row - 1];
+        let ess = variable["ess_bulk"].as_f64().unwrap().min(variable["ess_tail"].as_f64().unwrap());
+        let line = table.lines().find(|line| line.starts_with(variable["name"].as_str().unwrap())).unwrap();
+        assert!(line.contains(&format!(" {ess:.0} ")), "{line}: {variable}");
+    }
+    let short = [&arguments[..], &["--draws", "200"]].concat();
+    let (printed, json) = (String::from_utf8(folder.run(&short).stderr).unwrap(), folder.json(&short));
+    let words =
+        |text: &str| text.split_whitespace().filter(|word| word.contains('[')).map(String::from).collect::<Vec<_>>();
+    let expected: Vec<String> =
+        json["warnings"].as_array().unwrap().iter().flat_map(|warning| words(&warning.to_string())).collect();
+    assert!(!expected.is_empty() && words(&printed) == expected, "{printed}");
 }

@@ -203,3 +203,10 @@ fn a_quantity_that_is_not_reported_is_still_checked() {
     let said = warnings(&run(&model, "nuts", 1, &["--only", "other", "--draws", "200"]));
     assert!(said.contains("disagree") && said.contains("`v`"), "{said}");
 }
+
+#[test]
+fn the_depth_warning_counts_only_trajectories() {
+    let result = fit("x[1:30] ~ Gamma(200, 1); observe factor -1e-12 * sum(x)^2", &["--max-depth", "1", "--seed", "1"]);
+    let warnings = result["warnings"].to_string();
+    assert!(warnings.contains("trajectories stopped") && !warnings.contains("of 4000 trajectories"), "{warnings}");
+}

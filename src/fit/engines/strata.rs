@@ -80,7 +80,7 @@ impl Strata {
         }
         let pilots = Pilots {
             seed: options.seed,
-            settings: Settings { warmup: None, ..options.sampler(Algorithm::Nuts) },
+            settings: Settings { warmup: None, spares_trajectories: false, ..options.sampler(Algorithm::Nuts) },
             monitor,
             has_false_peaks: problem.space.fields().any(|(_, is_whole)| !is_whole),
         };

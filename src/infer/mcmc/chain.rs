@@ -56,6 +56,8 @@ pub struct Settings {
     pub max_depth: u32,
     /// Whether NUTS cuts an unstable step into shorter ones.
     pub has_substeps: bool,
+    /// Whether Metropolis steps may take the place of most of its trajectories, unless there is a `target_accept`.
+    pub spares_trajectories: bool,
 }
 
 impl Default for Settings {
@@ -67,6 +69,7 @@ impl Default for Settings {
             target_accept: None,
             max_depth: 10,
             has_substeps: false,
+            spares_trajectories: false,
         }
     }
 }

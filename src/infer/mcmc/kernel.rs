@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::independence::Independence;
+use super::crank_nicolson::CrankNicolson;
 use super::metric::Metric;
 use crate::infer::counting::{CountingDensity, Point};
 use crate::math::Rng;
@@ -24,7 +24,7 @@ pub struct Transition {
     /// The mean Metropolis acceptance probability along the trajectory.
     pub acceptance: f64,
     pub step_size: f64,
-    /// Completed doublings of the trajectory; zero except under NUTS.
+    /// Completed doublings of the trajectory; zero except for one of NUTS.
     pub depth: u32,
     /// Leapfrog steps, at one gradient each unless they are cut into substeps.
     pub steps: u32,
@@ -55,14 +55,14 @@ pub struct Tuning {
     pub max_depth: u32,
     /// The mean integration time, for a kernel that does not choose its own.
     pub integration_time: f64,
-    /// A step that NUTS takes before each trajectory.
-    pub independence: Option<Independence>,
+    /// A step that NUTS takes before its trajectories, or in place of most of them.
+    pub metropolis: Option<CrankNicolson>,
 }
 
 impl Tuning {
     /// All else is as suits a standard Normal.
     pub fn new(metric: Metric, max_depth: u32) -> Tuning {
-        Tuning { metric, step_size: 1.0, max_depth, integration_time: FRAC_PI_2, independence: None }
+        Tuning { metric, step_size: 1.0, max_depth, integration_time: FRAC_PI_2, metropolis: None }
     }
 }
 

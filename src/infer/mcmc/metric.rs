@@ -22,6 +22,7 @@ const UNCORRELATED: f64 = 0.02;
 
 pub enum Metric {
     Dense {
+        lower: DMatrix<f64>,
         factor: TiledMatrix,
         transposed: TiledMatrix,
     },
@@ -60,7 +61,25 @@ impl Metric {
         Self::Dense {
             factor: TiledMatrix::new(&lower, |row| 0..row + 1),
             transposed: TiledMatrix::new(&lower.transpose(), |row| row..blocks),
+            lower,
         }
+    }
+
+    /// `A⁻¹`, unless `A` is singular.
+    pub fn whitening(&self) -> Option<Whitening> {
+        Some(match self {
+            Self::Dense { lower, .. } => {
+                let inverse = lower.solve_lower_triangular(&DMatrix::identity(lower.nrows(), lower.nrows()))?;
+                Whitening::Dense(TiledMatrix::new(&inverse, |row| 0..row + 1))
+            }
+            Self::LowRank { scales, axes } => {
+                let inverse = |scale: f64| if scale == 0.0 { 0.0 } else { scale.recip() };
+                let shrunk =
+                    |axis: &PrincipalAxis| PrincipalAxis { direction: axis.direction.clone(), sd: axis.sd.recip() };
+                let scales = scales.iter().map(|block| block.map(inverse)).collect();
+                Whitening::LowRank(Self::LowRank { scales, axes: axes.iter().map(shrunk).collect() })
+            }
+        })
     }
 
     #[inline(always)]
@@ -87,6 +106,22 @@ impl Metric {
                 }
                 apply_low_rank(simd, axes, force);
             }
+        }
+    }
+}
+
+pub enum Whitening {
+    Dense(TiledMatrix),
+    /// The metric whose `A'` it is.
+    LowRank(Metric),
+}
+
+impl Whitening {
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, offset: &[Block], whitened: &mut [Block]) {
+        match self {
+            Self::Dense(inverse) => inverse.multiply(simd, offset, whitened),
+            Self::LowRank(metric) => metric.force(simd, offset, whitened),
         }
     }
 }

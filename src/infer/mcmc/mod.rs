@@ -1,13 +1,13 @@
 //! Markov chain Monte Carlo with Hamiltonian dynamics.
 //!
 //! A `chain` runs one transition `kernel` (`nuts` or `hmc`), which integrates by `leapfrog` under a `metric` and a step
-//! size that `adapt` tunes in warm-up. `independence` helps NUTS in few dimensions. A new kernel implements
+//! size that `adapt` tunes in warm-up. `crank_nicolson` spares NUTS work where it can. A new kernel implements
 //! `TransitionKernel` and joins `Algorithm`.
 
 pub mod adapt;
 pub mod chain;
+mod crank_nicolson;
 pub mod hmc;
-mod independence;
 pub mod kernel;
 mod lanes;
 mod leapfrog;

@@ -125,6 +125,8 @@ pub struct Nuts {
     proposal: Point,
     stats: TrajectoryStats,
     substeps: Option<Substeps>,
+    /// The transitions since warm-up.
+    turns: usize,
 }
 
 impl Nuts {
@@ -138,6 +140,7 @@ impl Nuts {
             proposal: Point { position: vec![0.0; dim], gradient: vec![0.0; dim], log_density: 0.0 },
             stats: TrajectoryStats::default(),
             substeps: has_substeps.then(|| Substeps::new(dim)),
+            turns: 0,
         }
     }
 
@@ -249,8 +252,15 @@ impl Nuts {
 
 impl TransitionKernel for Nuts {
     fn step(&mut self, target: &mut CountingDensity, rng: &mut Rng, tuning: &Tuning, state: &mut Point) -> Transition {
-        tuning.independence.iter().for_each(|independence| independence.step(target, rng, state));
-        dispatch!(self.level, simd => self.build_tree(simd, target, rng, tuning, state))
+        dispatch!(self.level, simd => {
+            if let Some(metropolis) = &tuning.metropolis {
+                self.turns += 1;
+                if let Some(transition) = metropolis.take_turn(simd, self.turns, &tuning.metric, target, rng, state) {
+                    return Transition { step_size: tuning.step_size, ..transition };
+                }
+            }
+            self.build_tree(simd, target, rng, tuning, state)
+        })
     }
 
     fn acceptance_stats(&self) -> AcceptanceStats {

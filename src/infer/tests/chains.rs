@@ -81,6 +81,45 @@ fn a_skewed_target() {
     }
 }
 
+fn sparing(target: &mut impl LogDensity, count: u64) -> (Chains, f64) {
+    let settings = Settings { spares_trajectories: true, ..Settings::default() };
+    let chains = Chains((0..count).map(|seed| run(target, seed, &settings)).collect(), target.dim());
+    let spared = chains.0.iter().flat_map(|chain| &chain.transitions).filter(|transition| transition.depth == 0);
+    let share = spared.count() as f64 / (1000 * count) as f64;
+    (chains, share)
+}
+
+#[test]
+fn metropolis_steps_stand_in_on_nearly_gaussian_targets() {
+    use statrs::distribution::{ContinuousCDF, Gamma};
+
+    let (chains, share) = sparing(&mut log_gamma(4, 60.0), 40);
+    assert!(share > 0.75, "{share}");
+    chains.expect(|x| x[0], statrs::function::gamma::digamma(60.0), 0.001);
+    chains.expect(|x| (x[1].exp() - 60.0).powi(2), 60.0, 0.9);
+    chains.expect(|x| f64::from(x[2].exp() < 44.0), Gamma::new(60.0, 1.0).unwrap().cdf(44.0), 0.0015);
+    for (dim, correlation) in [(1, 0.0), (7, 0.95), (60, 0.0)] {
+        let mut target = Correlated::new(dim, correlation, 100.0);
+        let (chains, share) = sparing(&mut target, 20);
+        assert!(share > 0.75, "{dim}: {share}");
+        let covariance = |x: &[f64]| target.standardise(x, 0) * target.standardise(x, dim - 1);
+        chains.expect(covariance, correlation.powi(dim as i32 - 1), 0.03);
+        chains.expect(|x| (0..dim).map(|i| target.standardise(x, i).powi(2)).sum(), dim as f64, 0.2);
+    }
+}
+
+#[test]
+fn metropolis_steps_do_not_stand_in_on_other_targets() {
+    assert_eq!(sparing(&mut log_gamma(8, 1.0), 10).1, 0.0);
+    assert_eq!(sparing(&mut student(6, 3.0), 10).1, 0.0);
+    // A hundredth of the mass lies in a long tail, which warm-up seldom sees.
+    let mut thin_tail = independent(3, |x| {
+        let (bulk, tail) = (0.99 * (-0.5 * x * x).exp(), 0.0025 * (-(x - 5.0).powi(2) / 32.0).exp());
+        ((bulk + tail).ln(), -(bulk * x + tail * (x - 5.0) / 16.0) / (bulk + tail))
+    });
+    assert_eq!(sparing(&mut thin_tail, 20).1, 0.0);
+}
+
 #[test]
 fn a_wall_of_zero_density() {
     for algorithm in ALGORITHMS {

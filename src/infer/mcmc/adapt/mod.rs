@@ -23,7 +23,7 @@ use self::fisher::MAX_SUBSPACE_DIM;
 use self::lanczos::ill_scaled_directions;
 pub use self::step_size::StepSize;
 use super::chain::{Algorithm, Settings};
-use super::independence::Independence;
+use super::crank_nicolson::CrankNicolson;
 use super::kernel::{TransitionKernel, Tuning};
 use super::metric::Metric;
 use super::nuts::Nuts;
@@ -161,12 +161,16 @@ impl<'a> Warmup<'a, '_> {
         }
         self.tuning.max_depth = self.settings.max_depth;
         self.advance(self.settings.warmup.map_or(terminal_window, |total| total - self.done))?;
-        self.tuning.independence = Independence::fitted_to(&self.history);
-        let Settings { algorithm, warmup, target_accept, .. } = self.settings;
-        match (algorithm, warmup, target_accept) {
-            (Algorithm::Nuts, None, None) => self.take_up_slack(),
-            _ => Some(()),
+        let &Settings { algorithm, warmup, target_accept, spares_trajectories, .. } = self.settings;
+        if algorithm == Algorithm::Nuts {
+            if warmup.is_none() && target_accept.is_none() {
+                self.take_up_slack()?;
+            }
+            let (metric, may_stand_in) = (&self.tuning.metric, spares_trajectories && target_accept.is_none());
+            self.tuning.metropolis =
+                CrankNicolson::fitted_to(&self.history, metric, may_stand_in, self.target, self.rng);
         }
+        Some(())
     }
 
     /// In many dimensions every tree has the same depth, and may run nearly twice round. Shorter steps then cost
