@@ -188,8 +188,8 @@ impl Sample {
 
 /// Fills columns of `draws` values from `row`, which adds those of one draw to a list. Returns the solves that failed.
 pub(super) fn transpose(columns: &mut [f64], draws: usize, mut row: impl FnMut(usize, &mut Vec<f64>)) -> u64 {
-    /// The draws in a cache line of a column.
-    const AT_ONCE: usize = 8;
+    /// The draws in two cache lines of a column.
+    const AT_ONCE: usize = 16;
     let (width, mut rows) = (columns.len() / draws.max(1), Vec::new());
     let fill = || {
         for first in (0..draws).step_by(AT_ONCE) {
@@ -198,12 +198,13 @@ pub(super) fn transpose(columns: &mut [f64], draws: usize, mut row: impl FnMut(u
             (first..first + count).for_each(|draw| row(draw, &mut rows));
             rows.resize(AT_ONCE * width, 0.0);
             let each: [&[f64]; AT_ONCE] = std::array::from_fn(|draw| &rows[draw * width..][..width]);
-            for (column, values) in (0..width).zip(columns.chunks_exact_mut(draws)) {
-                let line: [f64; AT_ONCE] = std::array::from_fn(|draw| each[draw][column]);
-                match values[first..].first_chunk_mut() {
-                    Some(place) => *place = line,
-                    None => values[first..].copy_from_slice(&line[..count]),
-                }
+            let line = |column: usize| -> [f64; AT_ONCE] { std::array::from_fn(|draw| each[draw][column]) };
+            let places = (0..width).zip(columns.chunks_exact_mut(draws));
+            // In one loop, the two would become a call that copies any length.
+            if count == AT_ONCE {
+                places.for_each(|(column, values)| values[first..][..AT_ONCE].copy_from_slice(&line(column)));
+            } else {
+                places.for_each(|(column, values)| values[first..].copy_from_slice(&line(column)[..count]));
             }
         }
     };

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::variables::Variables;
 use crate::graph::{Node, NodeMap, Op, touched};
 use crate::math::interrupt::checkpoint;
+use crate::math::mix;
 use crate::ops::{MAX_ARITY, Map};
 
 /// Past this many entries, a table that is not of whole numbers is a density or the like, and no state to carry.
@@ -171,7 +172,8 @@ impl Tabulator<'_, '_> {
 fn numbered(values: &[f64], most: usize) -> Option<(Vec<u32>, Vec<f64>)> {
     let (mut known, mut distinct) = (FxHashMap::default(), Vec::new());
     let number = |&value: &f64| {
-        let state = *known.entry((value + 0.0).to_bits()).or_insert_with(|| {
+        // Small whole numbers differ only in their top bits, which this hasher would send to one bucket.
+        let state = *known.entry(mix((value + 0.0).to_bits())).or_insert_with(|| {
             distinct.push(value);
             distinct.len() as u32 - 1
         });
