@@ -32,7 +32,8 @@ const WALLED: f64 = 0.1;
 
 /// A try along a ridge costs one pass over the circuit, and a sweep has one for each few passes that it costs anyway.
 const PASSES_PER_TRY: usize = 5;
-const MOST_TRIES: usize = 20;
+/// About a third are accepted, so with fewer than the first, most sweeps would barely move along it.
+const TRIES: [usize; 2] = [5, 20];
 
 pub struct Walker<'s> {
     scheme: &'s Scheme,
@@ -164,7 +165,8 @@ impl<'s> Walker<'s> {
         if inputs.len() > 1 && history.len() > 1 && self.steps.open.iter().any(is_ordered) {
             self.steps.ridges = {
                 let passes = self.work() as usize / self.sweeps.max(1) / self.scheme.circuit.len();
-                Ridge::find(history, &inputs, domains, (passes / PASSES_PER_TRY).clamp(2, MOST_TRIES), &mut self.rng)
+                let tries = (passes / PASSES_PER_TRY).clamp(TRIES[0], TRIES[1]);
+                Ridge::find(history, &inputs, domains, tries, &mut self.rng)
             };
         }
     }
